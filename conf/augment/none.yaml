@@ -1,0 +1,4 @@
+jitter: 0
+flip: false
+saturation: 1
+exposure: 1

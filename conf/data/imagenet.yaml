@@ -1,0 +1,26 @@
+# @package _global_
+# Pretrains the model's backbone as a classifier.
+defaults:
+  - override /model/head: classifier
+  - override /model/loss: cross_entropy
+  - override /optim: imagenet
+  - override /augment: flip
+
+data:
+  name: imagenet
+  root: data/imagenet
+  train_split: train
+  val_split: val
+  test_split: null
+  val_labels: null # for a flat val folder; null: LOC_val_solution.csv in root
+  limit: null
+  batch_size: null
+  num_workers: null
+
+model:
+  input_size: 224
+  neck:
+    strides: []
+
+trainer:
+  max_epochs: 160

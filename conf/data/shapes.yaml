@@ -1,0 +1,9 @@
+name: shapes
+root: data/shapes # generated on first use
+train_split: train
+val_split: val
+test_split: test
+protocol: voc12
+limit: null
+batch_size: null
+num_workers: null

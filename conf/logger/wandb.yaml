@@ -1,0 +1,7 @@
+name: wandb
+project: yolov1
+entity: null
+group: null # null: the sweep's folder name, in a sweep
+tags: []
+offline: false # without a login it is offline anyway
+log_model: false # upload model.safetensors as an artifact

@@ -1,0 +1,2 @@
+name: ??? # any timm model that gives feature maps, such as convnext_tiny
+pretrained: true

@@ -1,0 +1,2 @@
+name: vgg16.tv_in1k
+pretrained: true

@@ -1,0 +1,34 @@
+"""The `yolov1` command. Each command imports what it needs only when it runs, so that `--help` is instant."""
+
+import argparse
+import signal
+import sys
+
+from yolov1.cli import evaluate
+from yolov1.process import stop_calls_home
+
+
+def main(arguments: list[str] | None = None) -> None:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    parser = argparse.ArgumentParser(prog="yolov1", description="You Only Look Once: train and score detectors.")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    commands.add_parser("train", help="train a detector, or pretrain its backbone")
+    evaluate.add_parser(commands.add_parser)
+    options = None if arguments[:1] == ["train"] else parser.parse_args(arguments)  # Hydra reads those of `train`
+
+    stop_calls_home()
+    from pydantic import ValidationError
+
+    from yolov1.errors import UserError, explain
+
+    try:
+        if options:
+            options.run(options)
+        else:
+            from yolov1.training.launch import launch
+
+            launch(arguments[1:])
+    except (UserError, ValidationError, OSError) as error:
+        sys.exit(f"Error: {explain(error)}")
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)

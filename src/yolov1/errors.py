@@ -1,0 +1,36 @@
+"""Failures that users can put right, and how they are worded."""
+
+from pathlib import Path
+
+from pydantic import ValidationError
+
+
+class UserError(Exception):
+    """The message names the file or key and the remedy. The command line shows it without a traceback."""
+
+
+def explain(error: BaseException) -> str:
+    """A line or two for people."""
+    if isinstance(error, ValidationError):
+        problem = error.errors()[0]
+        key = ".".join(str(part) for part in problem["loc"])
+        if problem["type"] == "extra_forbidden":
+            return f"{key} is not a setting"
+        if problem["type"] == "value_error":
+            return str(problem["ctx"]["error"])
+        return f"{key}: {problem['msg']}" + ("" if problem["type"] == "missing" else f", not {problem['input']!r}")
+    if isinstance(error, UserError):
+        # A data loader re-raises a worker's error with the worker's traceback in front of the message.
+        return str(error).rpartition(f"{UserError.__name__}: ")[2].strip()
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    return f"{type(error).__name__}: {error}"
+
+
+def check_format(path: Path, content: object, known: int) -> None:
+    """Refuse a file of ours whose "format" is missing, or isn't the one that this release reads."""
+    found = content.get("format") if isinstance(content, dict) else None
+    if not isinstance(found, int):
+        raise UserError(f"{path} was not written by yolov1: it has no format version.")
+    if found != known:
+        raise UserError(f"{path} has format {found}, and this release reads format {known}. Upgrade yolov1.")

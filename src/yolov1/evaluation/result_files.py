@@ -1,0 +1,88 @@
+"""The devkit's result files: one for each class, with lines of `image_id score xmin ymin xmax ymax`."""
+
+import math
+import re
+from pathlib import Path
+
+import numpy as np
+
+from yolov1.errors import UserError
+from yolov1.evaluation.table import DetectionTable
+from yolov1.files import read_text, write_file
+from yolov1.structures import Split
+
+# The files count pixels from 1 and include both ends, like the labels that `data/voc_xml.py` reads.
+TO_DEVKIT = np.array([1, 1, 0, 0])
+
+
+def read_result_files(folder: Path, split: Split) -> DetectionTable:
+    if not folder.is_dir():
+        raise UserError(f"{folder} is not a folder. Give the one that holds comp4_det_test_<class>.txt.")
+    files = sorted(path for path in folder.iterdir() if path.suffix.lower() == ".txt" and not path.name.startswith("."))
+    places = {record.id: place for place, record in enumerate(split.records)}
+    needed = {label for record in split.records for label in record.labels[~record.difficult].tolist()}
+    rows: list[tuple[float, ...]] = []
+    for label, name in enumerate(split.classes):
+        own = [path for path in files if _class_of(path, split.classes) == name]
+        if len(own) > 1:
+            raise UserError(f"{own[0]} and {own[1].name} both hold detections of {name}. Keep one of them.")
+        if own:
+            rows += _read_rows(own[0], label, places, split.name)
+        elif label in needed:
+            raise UserError(
+                f"{folder} has no file for the class {name!r}, such as comp4_det_test_{_file_safe(name)}.txt. "
+                "If the detector found none, add an empty one."
+            )
+    table = DetectionTable.from_flat(rows)
+    table.boxes[:] -= TO_DEVKIT
+    return table
+
+
+def check_folder_is_free(folder: Path) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.glob("*.txt"))):
+        raise UserError(f"{folder} is in use, and result files are never overwritten. Give a new folder.")
+
+
+def write_result_files(folder: Path, detections: DetectionTable, split: Split) -> None:
+    check_folder_is_free(folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    ids = [record.id for record in split.records]
+    for label, name in enumerate(split.classes):
+        own = DetectionTable(detections.rows[detections.labels == label])
+        # Nine digits keep a float32 score exactly, and with it the order that the AP depends on.
+        lines = [
+            f"{ids[image]} {score:.9g} {x0:.6f} {y0:.6f} {x1:.6f} {y1:.6f}\n"
+            for image, score, (x0, y0, x1, y1) in zip(
+                own.images.tolist(), own.scores.tolist(), (own.boxes + TO_DEVKIT).tolist(), strict=True
+            )
+        ]
+        write_file(folder / f"comp4_det_{split.name.split()[-1]}_{_file_safe(name)}.txt", "".join(lines))
+
+
+def _file_safe(name: str) -> str:
+    """The class name, with what no file name may hold written as %XX."""
+    return re.sub(r'[%/\\:*?"<>|\x00-\x1f]', lambda found: f"%{ord(found[0]):02X}", name)
+
+
+def _class_of(path: Path, classes: tuple[str, ...]) -> str | None:
+    """The longest class name that the file's name ends with, so that hot_dog's file isn't taken for dog's."""
+    return max((name for name in classes if f"_{path.stem}".endswith(f"_{_file_safe(name)}")), key=len, default=None)
+
+
+def _read_rows(path: Path, label: int, places: dict[str, int], split_name: str) -> list[tuple[float, ...]]:
+    rows: list[tuple[float, ...]] = []
+    for number, line in enumerate(read_text(path).splitlines(), 1):
+        if not (fields := line.strip().rsplit(maxsplit=5)):
+            continue
+        try:
+            score, x0, y0, x1, y1 = map(float, fields[1:])
+            if not math.isfinite(score + x0 + y0 + x1 + y1):
+                raise ValueError
+            rows.append((places[fields[0]], label, score, x0, y0, x1, y1))
+        except ValueError:
+            raise UserError(
+                f"{path}:{number}: expected `image_id score xmin ymin xmax ymax`, not {line!r:.80}"
+            ) from None
+        except KeyError:
+            raise UserError(f"{path}:{number}: {split_name} has no image {fields[0]!r}. Is --split right?") from None
+    return rows

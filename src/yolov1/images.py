@@ -1,0 +1,40 @@
+"""Reading, resizing and writing pictures. In memory a picture is (height, width, 3) RGB uint8."""
+
+from pathlib import Path
+from typing import Literal
+
+import cv2
+import numpy as np
+
+from yolov1.errors import UserError
+from yolov1.files import write_file
+from yolov1.structures import Array
+
+ResizeRule = Literal["bilinear", "aligned_corners"]
+
+IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff")
+
+
+def read_image(path: Path) -> Array:
+    """The picture turned upright by its EXIF orientation, whatever its colour mode and depth."""
+    encoded = np.fromfile(path, np.uint8)
+    image = cv2.imdecode(encoded, cv2.IMREAD_COLOR_RGB) if encoded.size else None
+    if image is None:
+        raise UserError(f"{path} is not a readable image. Replace it, or take it out of the data set.")
+    return image
+
+
+def write_image(path: Path, image: Array) -> None:
+    _, encoded = cv2.imencode(path.suffix, cv2.cvtColor(image, cv2.COLOR_RGB2BGR))
+    write_file(path, encoded.tobytes())
+
+
+def resize(image: Array, side: int, rule: ResizeRule) -> Array:
+    """Stretch to a square, as the paper does. Training, validation and prediction all come through here."""
+    if rule == "bilinear":
+        return cv2.resize(image, (side, side), interpolation=cv2.INTER_LINEAR)
+    # Darknet maps the centres of the corner pixels onto each other.
+    height, width = image.shape[:2]
+    to_source = np.array([[width - 1, 0, 0], [0, height - 1, 0]]) / (side - 1)
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(image, to_source, (side, side), flags=flags, borderMode=cv2.BORDER_REPLICATE)

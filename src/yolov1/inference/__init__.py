@@ -1,0 +1,1 @@
+"""From a trained network to boxes on pictures."""

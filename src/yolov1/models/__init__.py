@@ -1,0 +1,1 @@
+"""The networks, the grid they predict on, and the loss."""

@@ -1,0 +1,27 @@
+"""Process-wide settings. The commands apply them; importing the package changes nothing."""
+
+import ctypes
+import os
+import platform
+
+NO_CALLS_HOME = {"NO_ALBUMENTATIONS_UPDATE": "1", "WANDB_ERROR_REPORTING": "false", "HF_HUB_DISABLE_TELEMETRY": "1"}
+
+M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4  # from glibc's malloc.h
+
+
+def stop_calls_home() -> None:
+    """Call before the libraries are imported. A user's own settings stand."""
+    for name, value in NO_CALLS_HOME.items():
+        os.environ.setdefault(name, value)
+
+
+def keep_freed_memory() -> None:
+    """Have glibc reuse large blocks.
+
+    By default it returns each one to the kernel, so every step on a CPU pays a page fault for every 4 KB of
+    every activation, which takes as long as the arithmetic.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(M_MMAP_MAX, 0)
+        libc.mallopt(M_TRIM_THRESHOLD, -1)

@@ -1,0 +1,66 @@
+"""Plain data from which a network is rebuilt. It holds short names, never import paths."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt
+
+from yolov1.images import ResizeRule
+
+Probability = Annotated[float, Field(ge=0, lt=1)]
+
+
+class Strict(BaseModel):
+    """Refuses unknown keys, so that a misspelt one can't do nothing."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class BackboneSpec(Strict):
+    name: str  # a table in `models/tables.py`, or a timm model
+
+
+class NeckSpec(Strict):
+    """The 3x3 convolutions that are added to a pretrained backbone for detection, one for each stride."""
+
+    width: PositiveInt
+    strides: tuple[PositiveInt, ...]
+
+
+class FullyConnectedHead(Strict):
+    kind: Literal["fully_connected"]
+    bottleneck: PositiveInt | None
+    width: PositiveInt
+    dropout: Probability
+
+
+class LocallyConnectedHead(Strict):
+    kind: Literal["locally_connected"]
+    width: PositiveInt
+    dropout: Probability
+
+
+class ConvolutionalHead(Strict):
+    kind: Literal["convolutional"]
+
+
+class ClassifierHead(Strict):
+    kind: Literal["classifier"]
+
+
+class Architecture(Strict):
+    backbone: BackboneSpec
+    neck: NeckSpec
+    head: FullyConnectedHead | LocallyConnectedHead | ConvolutionalHead | ClassifierHead = Field(discriminator="kind")
+    batch_norm: bool
+    input_size: int = Field(ge=32, le=4096)
+    grid_size: PositiveInt  # S
+    boxes_per_cell: PositiveInt  # B
+    resize: ResizeRule
+
+    @property
+    def is_classifier(self) -> bool:
+        return isinstance(self.head, ClassifierHead)
+
+
+class ModelSpec(Architecture):
+    classes: tuple[str, ...] = Field(min_length=1)
