@@ -14,4 +14,4 @@ model:
 optim:
   lr: 3e-3
 trainer:
-  max_epochs: 10
+  max_epochs: 5

@@ -1,16 +1,17 @@
 # @package _global_
 # The paper's loss and 7x7x30 output on a small pretrained backbone: half an hour on two cores.
 defaults:
-  - override /model/backbone: timm
+  - override /model/backbone: resnet18
   - override /model/head: convolutional
   - override /optim: adamw
 
 model:
-  backbone:
-    name: mobilenetv4_conv_small.e2400_r224_in1k
+  input_size: 224
   neck:
     width: 256
-    strides: [1, 2, 1]
+    strides: [1, 1]
+optim:
+  lr: 5e-4
 data:
   years: [2007]
 trainer:

@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-from pydantic import ValidationError
-
 
 class UserError(Exception):
     """The message names the file or key and the remedy. The command line shows it without a traceback."""
@@ -11,14 +9,6 @@ class UserError(Exception):
 
 def explain(error: BaseException) -> str:
     """A line or two for people."""
-    if isinstance(error, ValidationError):
-        problem = error.errors()[0]
-        key = ".".join(str(part) for part in problem["loc"])
-        if problem["type"] == "extra_forbidden":
-            return f"{key} is not a setting"
-        if problem["type"] == "value_error":
-            return str(problem["ctx"]["error"])
-        return f"{key}: {problem['msg']}" + ("" if problem["type"] == "missing" else f", not {problem['input']!r}")
     if isinstance(error, UserError):
         # A data loader re-raises a worker's error with the worker's traceback in front of the message.
         return str(error).rpartition(f"{UserError.__name__}: ")[2].strip()

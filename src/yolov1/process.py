@@ -1,4 +1,4 @@
-"""Process-wide settings. The commands apply them; importing the package changes nothing."""
+"""Process-wide settings."""
 
 import ctypes
 import os

@@ -1,9 +1,11 @@
 """Plain data from which a network is rebuilt. It holds short names, never import paths."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveInt
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError
+from pydantic_core import ErrorDetails
 
+from yolov1.errors import UserError
 from yolov1.images import ResizeRule
 
 Probability = Annotated[float, Field(ge=0, lt=1)]
@@ -13,6 +15,29 @@ class Strict(BaseModel):
     """Refuses unknown keys, so that a misspelt one can't do nothing."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @classmethod
+    def checked(cls, content: Any, source: object = None) -> Self:
+        """From plain data, or a `UserError` that names the first bad key, and the file if there is a `source`."""
+        try:
+            return cls.model_validate(content)
+        except ValidationError as error:
+            raise UserError((f"{source}: " if source else "") + _describe(error.errors()[0], content)) from error
+
+
+def _describe(problem: ErrorDetails, content: Any) -> str:
+    if problem["type"] == "value_error":
+        return str(problem["ctx"]["error"])
+    keys = []
+    for part in problem["loc"]:  # which also names the members of unions that pydantic tried
+        if isinstance(content, dict) and part in content:
+            keys.append(str(part))
+            content = content[part]
+    if problem["type"] == "missing":
+        return f"{'.'.join([*keys, str(problem['loc'][-1])])} is missing."
+    if problem["type"] == "extra_forbidden":
+        return f"{'.'.join(keys)} is not a setting."
+    return f"{'.'.join(keys)}: {problem['msg']}, not {problem['input']!r}."
 
 
 class BackboneSpec(Strict):

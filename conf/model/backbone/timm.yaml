@@ -1,2 +1,2 @@
-name: ??? # any timm model that gives feature maps, such as convnext_tiny
+name: null # any timm model that gives feature maps, such as convnext_tiny
 pretrained: true

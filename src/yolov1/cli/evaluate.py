@@ -8,6 +8,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from yolov1.errors import UserError
+
 if TYPE_CHECKING:
     from yolov1.evaluation.table import DetectionTable
     from yolov1.structures import Split
@@ -29,9 +31,8 @@ def add_parser(new_parser: Callable[..., argparse.ArgumentParser]) -> None:
 
 def run(options: argparse.Namespace) -> None:
     from yolov1.data.voc import read_split
-    from yolov1.errors import UserError
     from yolov1.evaluation.result_files import check_folder_is_free, read_result_files, write_result_files
-    from yolov1.evaluation.scores import score
+    from yolov1.evaluation.scores import Protocol, score
 
     if options.detections and options.nms is not None:
         raise UserError("--nms goes with --weights. Result files are scored as they are.")
@@ -45,7 +46,7 @@ def run(options: argparse.Namespace) -> None:
     if options.save_detections:
         write_result_files(options.save_detections, detections, split)
 
-    protocol = options.protocol or ("voc07" if split.name.startswith("VOC2007") else "voc12")
+    protocol: Protocol = options.protocol or ("voc07" if split.name.startswith("VOC2007") else "voc12")
     scores = score(detections, split, protocol, unknown)
     if options.json:
         fields = {"protocol": protocol, "split": options.split, "images": scores.images, "map": scores.map}

@@ -5,6 +5,7 @@ import signal
 import sys
 
 from yolov1.cli import evaluate
+from yolov1.errors import UserError, explain
 from yolov1.process import stop_calls_home
 
 
@@ -17,10 +18,6 @@ def main(arguments: list[str] | None = None) -> None:
     options = None if arguments[:1] == ["train"] else parser.parse_args(arguments)  # Hydra reads those of `train`
 
     stop_calls_home()
-    from pydantic import ValidationError
-
-    from yolov1.errors import UserError, explain
-
     try:
         if options:
             options.run(options)
@@ -28,7 +25,7 @@ def main(arguments: list[str] | None = None) -> None:
             from yolov1.training.launch import launch
 
             launch(arguments[1:])
-    except (UserError, ValidationError, OSError) as error:
+    except (UserError, OSError) as error:
         sys.exit(f"Error: {explain(error)}")
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)

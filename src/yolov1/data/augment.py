@@ -4,12 +4,16 @@ import random
 from collections.abc import Sequence
 from typing import Any
 
-import albumentations as A
 import cv2
 import numpy as np
 
 from yolov1.images import ResizeRule, resize
+from yolov1.process import stop_calls_home
 from yolov1.structures import Array
+
+stop_calls_home()  # albumentations asks PyPI for updates as it is imported, whoever imports this file
+
+import albumentations as A  # noqa: E402
 
 MIN_SIDE = 0.01  # darknet drops a box that is thinner than this fraction of the image
 CLASSIFIER_MARGIN = 256 / 224
@@ -80,7 +84,7 @@ def training_pipeline(
     """`jitter` moves each edge of the image in or out by up to that fraction, with black outside."""
     transforms: list[A.BasicTransform] = []
     if jitter:
-        transforms.append(A.CropAndPad(percent=(-jitter, jitter), keep_size=False, sample_independently=True))
+        transforms.append(A.CropAndPad(percent=[-jitter, jitter], keep_size=False, sample_independently=True))
     if classifier:
         transforms += [Stretch(round(side * CLASSIFIER_MARGIN), rule), A.RandomCrop(side, side)]
     else:

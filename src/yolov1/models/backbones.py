@@ -1,5 +1,7 @@
 """The part of a network that ImageNet pretrains: from pixels to a feature map."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
@@ -39,7 +41,7 @@ class TimmFeatures(nn.Module):
             raise UserError(f"model.backbone.name: {name!r} is neither a timm model nor one of {', '.join(BACKBONES)}.")
         try:
             config = timm.get_pretrained_cfg(name)
-            sized = {"img_size": input_size} if config and config.fixed_input_size else {}
+            sized: dict[str, Any] = {"img_size": input_size} if config and config.fixed_input_size else {}
             self.model = timm.create_model(name, pretrained, features_only=True, out_indices=(-1,), **sized)
         except (RuntimeError, OSError, AssertionError) as error:
             remedy = " model.backbone.pretrained=false needs no download." if pretrained else ""
@@ -58,5 +60,5 @@ def build_backbone(name: str, input_size: int, batch_norm: bool, pretrained: boo
     features = TimmFeatures(name, input_size, pretrained)
     with torch.no_grad():
         _, channels, side, _ = features.eval()(torch.zeros(1, 3, input_size, input_size)).shape
-    config = features.model.pretrained_cfg
+    config: Any = features.model.pretrained_cfg
     return Backbone(features.train(), config["mean"], config["std"], Shape(channels, side))

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import torch
 from lightning import Trainer
+from lightning.fabric.plugins.environments.slurm import SLURMEnvironment
 from lightning.fabric.utilities.exceptions import MisconfigurationException
-from lightning.pytorch.plugins.environments import SLURMEnvironment
 
 from yolov1.data.augment import scoring_pipeline, training_pipeline
 from yolov1.data.imagenet import ImageNet
@@ -40,7 +40,7 @@ NOT_FOR_TRAINER = {
 }
 
 
-def build_trainer(settings: Settings, root: Path) -> Trainer:
+def build_trainer(settings: Settings, network: Network, root: Path) -> Trainer:
     """Without callbacks and loggers, which are added once everything has been checked."""
     own, passed_on = settings.trainer, dict(settings.trainer.model_extra or {})
     for key in passed_on:
@@ -55,7 +55,7 @@ def build_trainer(settings: Settings, root: Path) -> Trainer:
         trainer = Trainer(
             **{"num_sanity_val_steps": 0, "benchmark": not passed_on["deterministic"], **passed_on},
             strategy=own.strategy,
-            precision=hardware.best_precision(device) if own.precision == "auto" else own.precision,  # type: ignore[arg-type]
+            precision=hardware.best_precision(device, network) if own.precision == "auto" else own.precision,  # type: ignore[arg-type]
             log_every_n_steps=own.log_every_n_steps,
             max_epochs=-1,  # `Schedule` ends the run
             default_root_dir=root,
@@ -111,7 +111,7 @@ def build_network(settings: Settings, classes: tuple[str, ...]) -> Network:
     network = Network(model.spec(classes))
     if settings.trainer.sync_batchnorm:
         # torch's own conversion would drop the activation that timm keeps inside some of its batch norms.
-        from timm.layers import convert_sync_batchnorm
+        from timm.layers.norm_act import convert_sync_batchnorm
 
         return convert_sync_batchnorm(network)
     return network

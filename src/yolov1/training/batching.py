@@ -31,7 +31,8 @@ def plan_batches(
     """
     share = max(1, round(min(target, images) / devices))
     if per_device is None:
-        passes = accumulate or math.ceil(share / roomy)
+        fewest = math.ceil(share / roomy)
+        passes = accumulate or next((n for n in range(fewest, 2 * fewest + 1) if share % n == 0), fewest)
         per_device = max(1, round(share / passes))
     return BatchPlan(per_device, devices, accumulate or max(1, round(share / per_device)))
 

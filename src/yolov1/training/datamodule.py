@@ -83,7 +83,7 @@ class DataModule(LightningDataModule):
 
     def state_dict(self) -> dict[str, Any]:
         """Where the next batch comes from."""
-        done = self.trainer.fit_loop.epoch_loop.batch_progress.current.processed
+        done = self.trainer.fit_loop.epoch_loop.batch_progress.current.ready
         epochs, batch = divmod(done, int(self.trainer.num_training_batches))
         return {"epoch": self.trainer.current_epoch + epochs, "batch": batch, "plan": list(self.plan)}
 

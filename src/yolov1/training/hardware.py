@@ -17,13 +17,15 @@ def device_type(accelerator: str) -> str:
     return "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
 
 
-def best_precision(device: str) -> str:
+def best_precision(device: str, network: torch.nn.Module) -> str:
     """bfloat16 only where the hardware computes in it: emulated, it is far slower than float32."""
     if device == "cuda":
-        native = torch.cuda.is_available() and torch.cuda.is_bf16_supported(including_emulation=False)
+        faster = torch.cuda.is_available() and torch.cuda.is_bf16_supported(including_emulation=False)
     else:
-        native = device == "cpu" and torch.cpu._is_avx512_bf16_supported()
-    return "bf16-mixed" if native else "32-true"
+        # Depthwise convolutions take longer in it on a CPU.
+        depthwise = any(isinstance(layer, torch.nn.Conv2d) and layer.groups > 1 for layer in network.modules())
+        faster = device == "cpu" and torch.cpu._is_avx512_bf16_supported() and not depthwise
+    return "bf16-mixed" if faster else "32-true"
 
 
 def roomy_batch_size(device: torch.device, input_size: int) -> int:

@@ -80,9 +80,9 @@ class Job:
         self.resumes = resumes
 
         # All that can be wrong with the settings shows here, before any download.
-        self.trainer = assemble.build_trainer(config, folder.path)
         self.data = assemble.build_data(config)
         network = assemble.build_network(config, self.data.source.classes)
+        self.trainer = assemble.build_trainer(config, network, folder.path)
         starts = self.is_first and not self.resumes
         loaded = transfer_weights(network, config.model.weights) if starts and config.model.weights else None
         if self.is_first:

@@ -38,19 +38,27 @@ def launch(arguments: list[str]) -> None:
     if resumed := [item for item in arguments if item.startswith("resume=") and item != "resume=null"]:
         _resume(resumed[-1].removeprefix("resume="), [item for item in arguments if item != resumed[-1]])
     elif composed := _compose(arguments):
-        config, folder = composed
-        if not is_first_process():
-            _train(config, folder)
-            return
-        folder.create(config)
-        # Lightning starts the other ranks with our own command line.
-        sys.argv[len(sys.argv) - len(arguments) :] = [f"resume={folder.path}"]
-        try:
-            _train(config, folder)
-        except UserError:
-            if not folder.has_results():
-                folder.discard()
-            raise
+        _start(*composed, len(arguments))
+
+
+def _start(content: dict[str, Any], folder: RunFolder, argument_count: int) -> None:
+    if not is_first_process():
+        _train(RunConfig.checked(content), folder)
+        return
+    try:
+        config = RunConfig.checked(content)
+    except UserError:
+        folder.remove_if_empty()
+        raise
+    folder.create(config)
+    # Lightning starts the other ranks with our own command line.
+    sys.argv[len(sys.argv) - argument_count :] = [f"resume={folder.path}"]
+    try:
+        _train(config, folder)
+    except UserError:
+        if not folder.has_results():
+            folder.discard()
+        raise
 
 
 def _train(config: RunConfig, folder: RunFolder, resumes: bool = False) -> None:
@@ -74,10 +82,10 @@ def _resume(run: str, others: list[str]) -> None:
     content = config.model_dump()
     for section, values in _plain(OmegaConf.from_dotlist(changes)).items():
         content[section] |= values
-    _train(RunConfig.model_validate(content), folder, resumes=folder.checkpoint.exists())
+    _train(RunConfig.checked(content), folder, resumes=folder.checkpoint.exists())
 
 
-def _compose(arguments: list[str]) -> tuple[RunConfig, RunFolder] | None:
+def _compose(arguments: list[str]) -> tuple[dict[str, Any], RunFolder] | None:
     """The single run that the arguments ask for. Otherwise Hydra has printed something, or run a sweep."""
     single = []
 
@@ -91,7 +99,7 @@ def _compose(arguments: list[str]) -> tuple[RunConfig, RunFolder] | None:
         if job.mode == RunMode.MULTIRUN:
             run_sweep_job(content, folder, Path(job.sweep.dir).absolute())
         else:
-            single.append((RunConfig.model_validate(content), folder))
+            single.append((content, folder))
 
     if not is_first_process():
         # Hydra makes the run's folder, which is for rank 0 alone to do. Overrides have to stay next to each other.
@@ -109,7 +117,7 @@ def _compose(arguments: list[str]) -> tuple[RunConfig, RunFolder] | None:
 
 
 def _plain(config: DictConfig) -> Any:
-    return OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+    return OmegaConf.to_container(config, resolve=True)
 
 
 def _explain_hydra(error: Exception) -> str:
@@ -124,4 +132,7 @@ def _explain_hydra(error: Exception) -> str:
             if cause.full_key.startswith("trainer."):
                 hint += f" Other arguments of Lightning's Trainer need a plus: +{cause.full_key}=..."
             return f"{cause.full_key} is not a setting. {hint}"
-    return "\n".join(str(error).splitlines()[: 1 if isinstance(error, OmegaConfBaseException) else 2])
+    first_line = str(error).splitlines()[0].rstrip(".")
+    if first_line.startswith("Ambiguous value"):
+        return f"{first_line}. Add --multirun to sweep over the values, or write a list as [a,b]."
+    return f"{first_line}. `yolov1 train --help` lists the choices and settings."

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any, Literal
 
 import yaml
-from pydantic import Field, ValidationError
+from pydantic import Field
 
-from yolov1.errors import UserError, check_format, explain
+from yolov1.errors import UserError, check_format
 from yolov1.files import read_text, write_file
 from yolov1.spec import Strict
 from yolov1.training.settings import Settings
@@ -91,6 +91,9 @@ class RunFolder:
         """Undo `create`, so that a corrected command can use the same folder."""
         self.config.unlink()
         self.lock.unlink(missing_ok=True)
+        self.remove_if_empty()
+
+    def remove_if_empty(self) -> None:
         if not any(self.path.iterdir()) and self.path != Path.cwd():
             self.path.rmdir()
 
@@ -109,9 +112,7 @@ class RunFolder:
 def _read(path: Path, kind: type[Strict]) -> Any:
     try:
         content = yaml.safe_load(read_text(path))  # which reads JSON too
-        check_format(path, content, FORMAT)
-        return kind.model_validate(content)
-    except ValidationError as error:
-        raise UserError(f"{path}: {explain(error)}") from error
     except yaml.YAMLError as error:
         raise UserError(f"{path} is not plain YAML: {' '.join(str(error).split()):.200}") from error
+    check_format(path, content, FORMAT)
+    return kind.checked(content, path)

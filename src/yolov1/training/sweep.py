@@ -13,10 +13,9 @@ from typing import Any
 import yaml
 from hydra.experimental.callback import Callback
 from omegaconf import DictConfig
-from pydantic import ValidationError
 from tabulate import tabulate
 
-from yolov1.errors import explain
+from yolov1.errors import UserError, explain
 from yolov1.files import read_text, write_file
 from yolov1.training.ranks import is_first_process
 from yolov1.training.run_folder import RunConfig, RunFolder, Summary
@@ -32,8 +31,8 @@ def run_sweep_job(content: dict[str, Any], folder: RunFolder, sweep: Path) -> No
     if first:
         print(f"\nJob {folder.path.name}: {shlex.join(content['overrides'])}", flush=True)
     try:
-        config = RunConfig.model_validate(content)
-    except ValidationError as error:
+        config = RunConfig.checked(content)
+    except UserError as error:
         if first:
             print(f"Error: {explain(error)}", file=sys.stderr)
             folder.write_summary(Summary(status="failed", error=explain(error)))

@@ -5,11 +5,10 @@ from pathlib import Path
 from typing import Final
 
 import safetensors.torch
-from pydantic import ValidationError
 from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
-from yolov1.errors import UserError, check_format, explain
+from yolov1.errors import UserError, check_format
 from yolov1.files import write_file
 from yolov1.models.network import Network
 from yolov1.spec import ModelSpec, Strict
@@ -45,12 +44,10 @@ def read_header(path: Path) -> Header:
     try:
         with safe_open(file, "pt") as opened:
             header = json.loads((opened.metadata() or {})[HEADER_KEY])
-        check_format(file, header, FORMAT)
-        return Header.model_validate(header)
-    except ValidationError as error:
-        raise UserError(f"{file} describes no network that we can build: {explain(error)}") from error
     except (SafetensorError, KeyError, ValueError) as error:
         raise UserError(f"{file} is not a whole yolov1 weights file. Give a run's {NAME_IN_RUN}.") from error
+    check_format(file, header, FORMAT)
+    return Header.checked(header, file)
 
 
 def read_tensors(path: Path) -> dict[str, Tensor]:

@@ -1,0 +1,4 @@
+# @package _global_
+defaults:
+  - paper_yolo
+  - override /model: fast_yolo

@@ -1,0 +1,43 @@
+import os
+import tarfile
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from yolov1.process import stop_calls_home
+
+stop_calls_home()
+os.environ["OMP_NUM_THREADS"] = "1"  # test processes run side by side
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shapes(tmp_path_factory):
+    from yolov1.data.shapes import Shapes
+
+    root = tmp_path_factory.mktemp("data") / "shapes"
+    Shapes(root).prepare()
+    return root
+
+
+@pytest.fixture(scope="session")
+def smoke(shapes):
+    """The overrides of a run that takes seconds."""
+    return ["experiment=smoke", f"data.root={shapes}", "trainer.accelerator=cpu"]
+
+
+@pytest.fixture(scope="session")
+def voc_cases(tmp_path_factory):
+    """VOC2007's test labels, two detectors' result files, and the devkit's scores for them."""
+    if "YOLOV1_TEST_DATA" not in os.environ:
+        pytest.skip("YOLOV1_TEST_DATA doesn't name the folder that holds voc-cases")
+    folder = tmp_path_factory.mktemp("voc-cases")
+    for file in Path(os.environ["YOLOV1_TEST_DATA"], "voc-cases").iterdir():
+        if file.name.endswith(".tar.xz"):
+            with tarfile.open(file) as tar:
+                tar.extractall(folder, filter="data")
+        else:
+            (folder / file.name).write_bytes(file.read_bytes())
+    return folder

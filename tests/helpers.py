@@ -1,0 +1,162 @@
+"""Running the real commands, and making small inputs for them."""
+
+import csv
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import numpy as np
+from hydra import compose, initialize_config_dir
+from omegaconf import OmegaConf
+from PIL import Image
+
+from yolov1.structures import Record, Split
+from yolov1.training.settings import Settings
+
+REPOSITORY = Path(__file__).parents[1]
+FIXTURES = REPOSITORY / "tests" / "fixtures"
+TRAIN_PY = [sys.executable, str(REPOSITORY / "train.py")]
+YOLOV1 = [str(Path(sys.executable).with_name("yolov1"))]
+TRAIN = [*YOLOV1, "train"]
+TWO_RANKS = ["trainer=ddp", "trainer.devices=2"]
+TIMEOUT = 300
+
+
+@contextmanager
+def started(*command, env=None, **options):
+    """In a process group of its own, as a terminal or a scheduler would start it."""
+    process = subprocess.Popen(
+        [str(part) for part in command],
+        env={name: value for name, value in {**os.environ, **(env or {})}.items() if value is not None},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+        **options,
+    )
+    try:
+        yield process
+    finally:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+
+
+def finish(process, succeeds=True):
+    stdout, stderr = process.communicate(timeout=TIMEOUT)
+    assert (process.returncode == 0) == succeeds, f"{process.returncode}\n{stdout}\n{stderr}"
+    assert "Traceback" not in stderr, stderr
+    return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
+
+
+def run(*command, succeeds=True, **options):
+    with started(*command, **options) as process:
+        return finish(process, succeeds)
+
+
+def refusal(*command, **options):
+    """The message of a command that must end as a user's mistake does."""
+    message = run(*command, succeeds=False, **options).stderr.strip().rpartition("Error: ")[2]
+    assert 1 <= len(message.splitlines()) <= 2, message
+    return message
+
+
+def run_until_signal(step, number, *overrides, to="group"):
+    """Train, and have the signal arrive during this process's optimiser step number `step`."""
+    env = {"SIGNAL_AT": f"{step} {number} {to}"}
+    return run(sys.executable, Path(__file__).with_name("signal_at_step.py"), *overrides, env=env, succeeds=False)
+
+
+def wait_for(condition, process):
+    deadline = time.monotonic() + TIMEOUT
+    while not condition():
+        assert process.poll() is None, process.communicate()
+        assert time.monotonic() < deadline
+        time.sleep(0.001)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+def evaluate(*arguments):
+    return json.loads(run(*YOLOV1, "eval", *arguments, "--json").stdout)
+
+
+def summary_of(folder):
+    return json.loads((folder / "summary.json").read_text())
+
+
+def rows_of(file):
+    with file.open(newline="") as lines:
+        return list(csv.DictReader(lines))
+
+
+def column_of(folder, name):
+    return [float(row[name]) for row in rows_of(folder / "metrics.csv") if row[name]]
+
+
+def contents_of(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def settings_for(*overrides):
+    with initialize_config_dir(str(REPOSITORY / "conf"), version_base="1.3"):
+        content = OmegaConf.to_container(compose("train", list(overrides)), resolve=True)
+    del content["resume"]
+    return Settings.model_validate(content)
+
+
+def spec_for(*overrides, classes=3):
+    return settings_for(*overrides).model.spec(tuple(f"class{number}" for number in range(classes)))
+
+
+def split_of(images, classes=("a", "b")):
+    """`images` is a list of lists of (label, box, difficult)."""
+    records = [
+        Record(
+            Path(f"image{number}.jpg"),
+            np.array([box for _, box, _ in objects], float).reshape(-1, 4),
+            np.array([label for label, _, _ in objects], int),
+            np.array([difficult for _, _, difficult in objects], bool),
+        )
+        for number, objects in enumerate(images)
+    ]
+    return Split("made test", classes, records)
+
+
+def object_xml(name="cat", box=(11, 21, 40, 50), extra=""):
+    corners = "".join(
+        f"<{tag}>{value}</{tag}>" for tag, value in zip(("xmin", "ymin", "xmax", "ymax"), box, strict=True)
+    )
+    return f"<object><name>{name}</name>{extra}<bndbox>{corners}</bndbox></object>"
+
+
+def make_devkit(folder, **splits):
+    """A folder like VOC2007, whose images each hold a cat. `splits` maps names to ids."""
+    for name in ("Annotations", "JPEGImages", "ImageSets/Main"):
+        (folder / name).mkdir(parents=True, exist_ok=True)
+    for split, ids in splits.items():
+        (folder / "ImageSets/Main" / f"{split}.txt").write_text("".join(f"{image_id}\n" for image_id in ids))
+        for image_id in ids:
+            Image.new("RGB", (80, 60), "grey").save(folder / "JPEGImages" / f"{image_id}.jpg")
+            (folder / "Annotations" / f"{image_id}.xml").write_text(f"<annotation>{object_xml()}</annotation>")
+    return folder
+
+
+def make_imagenet(root, count=8):
+    """Three classes that their colour gives away."""
+    for split in ("train", "val"):
+        for synset, colour in (("n01", "red"), ("n02", "green"), ("n03", "blue")):
+            (root / split / synset).mkdir(parents=True)
+            for number in range(count):
+                Image.new("RGB", (50, 40), colour).save(root / split / synset / f"{number}_{synset}.JPEG")
+    return root

@@ -1,0 +1,86 @@
+import os
+import signal
+
+import pytest
+from helpers import (
+    TRAIN,
+    TRAIN_PY,
+    TWO_RANKS,
+    contents_of,
+    finish,
+    refusal,
+    rows_of,
+    run,
+    started,
+    summary_of,
+    wait_for,
+)
+
+pytestmark = pytest.mark.slow
+
+
+def test_failed_jobs_are_marked_and_the_rest_are_ranked(smoke, tmp_path):
+    sweep = [*TRAIN_PY, "-m", *smoke, "data.limit=200", f"hydra.sweep.dir={tmp_path}"]
+    result = run(*sweep, "optim.lr=1e30,1e-7,-1,3e-3", succeeds=False)
+
+    rows = rows_of(tmp_path / "sweep.csv")
+    assert [(row["job"], row["status"]) for row in rows] == [
+        *(("3", "finished"), ("1", "finished"), ("0", "failed"), ("2", "failed"))
+    ]
+    assert (rows[0]["optim.lr"], rows[0]["protocol"]) == ("0.003", "voc12")
+    assert float(rows[0]["val_map"]) == summary_of(tmp_path / "3")["val_map"] > float(rows[1]["val_map"])
+    assert "diverged" in rows[2]["error"]
+    assert "optim.lr" in rows[3]["error"]
+    assert summary_of(tmp_path / "3")["test_map"] is None
+    assert "val_map" in result.stdout
+
+    before = contents_of(tmp_path)
+    assert "holds other runs" in refusal(*sweep, "optim.lr=1,2")
+    assert contents_of(tmp_path) == before
+
+
+def test_a_job_that_is_killed_fails_alone_and_a_stopped_sweep_continues(smoke, tmp_path):
+    sweep = [*TRAIN, "-m", *smoke, "trainer.max_epochs=8", "seed=0,1", f"hydra.sweep.dir={tmp_path}"]
+    with started(*sweep) as process:
+        wait_for((tmp_path / "0/last.ckpt").exists, process)
+        os.kill(int(run("pgrep", "-P", process.pid).stdout), signal.SIGKILL)
+        wait_for((tmp_path / "1/last.ckpt").exists, process)
+        process.terminate()
+        assert "To continue the sweep" in finish(process, succeeds=False).stdout
+    assert [summary_of(tmp_path / job)["status"] for job in "01"] == ["failed", "interrupted"]
+
+    assert run(*sweep).stdout.count("Resuming after step") == 2
+    assert [row["status"] for row in rows_of(tmp_path / "sweep.csv")] == ["finished"] * 2
+
+
+def test_a_sweep_of_two_rank_jobs_trains_each_once(smoke, tmp_path):
+    result = run(*TRAIN, "-m", *smoke, *TWO_RANKS, "optim.lr=1e30,1e-3", f"hydra.sweep.dir={tmp_path}", succeeds=False)
+    assert result.stdout.count("x 2 device(s)") == 2
+    assert "diverged" in summary_of(tmp_path / "0")["error"]
+    assert [(row["job"], row["status"]) for row in rows_of(tmp_path / "sweep.csv")] == [
+        ("1", "finished"),
+        ("0", "failed"),
+    ]
+
+
+def test_submitit_runs_the_jobs(smoke, tmp_path):
+    names = "+trainer.profiler=null,'=1+1'"  # the second is no profiler, and would be a formula in a spreadsheet
+    run(
+        *TRAIN_PY,
+        "-m",
+        *smoke,
+        "hydra/launcher=submitit_local",
+        names,
+        "hydra.sweep.dir=sweep",
+        cwd=tmp_path,
+        succeeds=False,
+    )
+    good, bad = rows_of(tmp_path / "sweep/sweep.csv")
+    assert (good["status"], bad["status"]) == ("finished", "failed")
+    assert not bad["trainer.profiler"].startswith("=")
+
+
+def test_the_slurm_launcher_asks_for_what_the_trainer_uses(tmp_path):
+    shown = ["hydra/launcher=slurm", "trainer=ddp", "trainer.devices=4", "--cfg", "hydra", "-p", "hydra.launcher"]
+    lines = run(*TRAIN, *shown, "--resolve", cwd=tmp_path).stdout.splitlines()
+    assert {"tasks_per_node: 4", "gpus_per_node: 4", "nodes: 1"} <= set(lines)
