@@ -32,8 +32,9 @@ def test_the_quickstart_learns_and_leaves_a_full_folder(quickstart):
     assert column_of(folder, "test_map") == [summary["test_map"]]
     assert (summary["protocol"], summary["epochs"], summary["initial_weights"]) == ("voc12", 5, "random")
     assert summary["images_per_second"] > 0
-    for term in ("centre", "size", "object", "no_object", "class"):
-        assert column_of(folder, f"loss_{term}")[-1] < column_of(folder, f"loss_{term}")[0] or term == "object"
+    terms = [column_of(folder, f"loss_{term}") for term in ("centre", "size", "object", "no_object", "class")]
+    assert np.sum(terms, axis=0) == pytest.approx(column_of(folder, "loss"))
+    assert column_of(folder, "loss")[-1] < column_of(folder, "loss")[0] / 5
     for name in ("augmented_batch.jpg", "predictions.jpg", "curves.png"):
         assert np.asarray(Image.open(folder / name)).std() > 10
     assert f"mAP {100 * summary['test_map']:.1f} on shapes test, 500 images (voc12" in result.stdout
@@ -73,15 +74,13 @@ def test_a_finished_run_is_neither_overwritten_nor_trained_on(quickstart, smoke)
     assert contents_of(folder) == before
 
 
-def test_pretraining_carries_over_to_detection(smoke, tmp_path):
+def test_pretraining_carries_over_to_detection(smoke, shapes, tmp_path):
     make_imagenet(tmp_path / "data/imagenet")
     small = ["model/backbone=tiny", "model.input_size=32", "optim.batch_size=8", "trainer.max_epochs=12"]
     result = run(*TRAIN, "data=imagenet", *small, "hydra.run.dir=classifier", cwd=tmp_path)
     assert "top-1 100.0%, top-5 100.0% on imagenet val, 24 images" in result.stdout
     assert summary_of(tmp_path / "classifier")["scores"] == {"val_top1": 1, "val_top5": 1}
-    assert "classifier's weights" in refusal(
-        *YOLOV1, "eval", "--weights", tmp_path / "classifier", "--data", smoke[1][10:]
-    )
+    assert "classifier's weights" in refusal(*YOLOV1, "eval", "--weights", tmp_path / "classifier", "--data", shapes)
 
     frozen = ["model.weights=classifier", "optim.lr=1e-12", "data.val_split=null", "hydra.run.dir=detector"]
     result = run(*TRAIN, *smoke, *frozen, cwd=tmp_path)

@@ -80,7 +80,12 @@ def test_submitit_runs_the_jobs(smoke, tmp_path):
     assert not bad["trainer.profiler"].startswith("=")
 
 
-def test_the_slurm_launcher_asks_for_what_the_trainer_uses(tmp_path):
-    shown = ["hydra/launcher=slurm", "trainer=ddp", "trainer.devices=4", "--cfg", "hydra", "-p", "hydra.launcher"]
-    lines = run(*TRAIN, *shown, "--resolve", cwd=tmp_path).stdout.splitlines()
-    assert {"tasks_per_node: 4", "gpus_per_node: 4", "nodes: 1"} <= set(lines)
+def test_the_slurm_launcher_asks_for_what_the_trainer_uses(smoke, tmp_path):
+    """The real launcher, which stops where it would call `sbatch`, after writing the script for it."""
+    (tmp_path / "srun").touch(0o755)  # submitit looks for one
+    sweep = ["-m", *smoke, "hydra/launcher=slurm", "trainer=ddp", "trainer.devices=4", "hydra.sweep.dir=sweep"]
+    with started(*TRAIN, *sweep, cwd=tmp_path, env={"PATH": str(tmp_path)}) as process:
+        process.communicate()
+    (script,) = tmp_path.glob("sweep/.submitit/.submission_file_*.sh")
+    expected = {"#SBATCH --ntasks-per-node=4", "#SBATCH --gpus-per-node=4", "#SBATCH --nodes=1"}
+    assert expected <= set(script.read_text().splitlines())

@@ -166,8 +166,12 @@ class Job:
             return
         self.pictures.draw()
         summary = self._summary("finished", tested=tested)
+        if tested:
+            # By the schedule's count: the Trainer has none if the run resumed after its last step.
+            for logger in self.trainer.loggers:
+                logger.log_metrics({"epoch": self.schedule.epochs, **tested.metrics}, self.schedule.step)
         if self.wandb:
-            self.wandb.finish(summary)
+            self.wandb.finish(summary, tested.scores if tested else None)
         self.folder.write_summary(summary)
         if (best := summary.scores.get(self.module.ranked_by)) is not None:
             protocol = f" ({summary.protocol})" if summary.protocol else ""

@@ -111,7 +111,7 @@ class TrainingModule(LightningModule, ABC):
         result = self.finish_scoring()
         prefix = "test" if self.trainer.testing else "val"
         self.result = result._replace(metrics={f"{prefix}_{name}": value for name, value in result.metrics.items()})
-        if not self.trainer.sanity_checking:
+        if self.trainer.validating:
             log_row(self.trainer, self.result.metrics)
 
     def on_test_epoch_start(self) -> None:

@@ -44,14 +44,12 @@ class WandbRun(Callback):
 
     def on_validation_end(self, trainer: Trainer, *args: object) -> None:
         if (result := self.module.result) and result.scores:
-            self._log(trainer, {**_charts("val", result.scores), "val_images": self._overlays()})
+            self._log(trainer.global_step, {**_charts("val", result.scores), "val_images": self._overlays()})
 
-    def on_test_end(self, trainer: Trainer, *args: object) -> None:
-        if (result := self.module.result) and result.scores:
-            self._log(trainer, _charts("test", result.scores))
-
-    def finish(self, summary: Summary) -> None:
+    def finish(self, summary: Summary, tested: Scores | None = None) -> None:
         """Without an exit code, W&B would show a crashed run as finished."""
+        if tested:
+            self._log(summary.steps, _charts("test", tested))
         self.run.summary.update({"status": summary.status, "protocol": summary.protocol, **summary.scores})
         if summary.status == "finished" and self.settings.log_model:
             self.run.log_artifact(self.folder.weights, name=f"model-{self.run.id}", type="model")
@@ -60,8 +58,8 @@ class WandbRun(Callback):
     def _sync_command(self) -> str:
         return f"wandb sync {shlex.quote(str(self.folder.path / 'wandb'))}/offline-run-*"
 
-    def _log(self, trainer: Trainer, content: dict[str, Any]) -> None:
-        self.run.log({"trainer/global_step": trainer.global_step, **content})
+    def _log(self, step: int | None, content: dict[str, Any]) -> None:
+        self.run.log({"trainer/global_step": step, **content})
 
     def _overlays(self) -> list[wandb.Image]:
         batch = self.module.data.preview
