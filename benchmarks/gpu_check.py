@@ -15,8 +15,8 @@ import torch
 from training_speed import compare, train
 
 from yolov1.data.augment import scoring_pipeline
+from yolov1.data.opening import open_split
 from yolov1.data.samples import Draw, Samples
-from yolov1.data.voc import read_split
 from yolov1.inference.detector import Detector
 from yolov1.models.loss import PaperLoss
 from yolov1.training.batching import collate
@@ -33,7 +33,7 @@ def check(name: str, value: float, low: float, high: float) -> bool:
 
 
 def loss_gradient_and_boxes(run: Path, shapes: Path, device: str) -> tuple[float, torch.Tensor, list[np.ndarray]]:
-    network, records = load_network(run).to(device), read_split(shapes, "test").records[:IMAGES]
+    network, records = load_network(run).to(device), open_split(shapes, "test")[0].records[:IMAGES]
     samples = Samples(records, scoring_pipeline(network.spec.input_size, network.spec.resize, classifier=False))
     images, boxes, labels, *_ = (part.to(device) for part in collate([samples[Draw(i)] for i in range(IMAGES)]))
     output = network(images)

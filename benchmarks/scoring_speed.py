@@ -20,7 +20,7 @@ import pycocotools.coco
 import pycocotools.cocoeval
 from tabulate import tabulate
 
-from yolov1.data.voc import read_split
+from yolov1.data.opening import open_split
 from yolov1.evaluation.coco import as_coco
 from yolov1.evaluation.result_files import read_result_files
 from yolov1.evaluation.scores import score
@@ -29,7 +29,7 @@ REPEATS = 5
 
 
 def main(folder: Path, data: Path) -> None:
-    split = read_split(data, "test")
+    split = open_split(data, "test")[0]
     detections = read_result_files(folder, split)
     datasets = as_coco(detections, split)
 

@@ -58,7 +58,7 @@ def plain_pytorch(config: RunConfig) -> dict[str, float]:
     """A hand-written loop in float32 with PyTorch's defaults, on the run's own data, batches and loss."""
     data = assemble.build_data(config)
     ours = assemble.build_network(config, data.source.classes)
-    data.trainer = assemble.build_trainer(config, ours, Path.cwd())
+    data.trainer = assemble.build_trainer(config, Path.cwd())
     device = data.trainer.strategy.root_device
     torch.backends.cudnn.benchmark = False  # the Trainer has just switched it on
     network = nn.Sequential(*map(textbook, (ours.backbone.layers, ours.neck, ours.head))).to(device)

@@ -7,6 +7,7 @@ defaults:
   - model: fast_yolo
   - data: voc
   - experiment: null
+  - ablation: null
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none
 

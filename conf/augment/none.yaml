@@ -2,3 +2,5 @@ jitter: 0
 flip: false
 saturation: 1
 exposure: 1
+zoom: 1
+mosaic: 0

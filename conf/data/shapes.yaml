@@ -7,3 +7,4 @@ protocol: voc12
 limit: null
 batch_size: null
 num_workers: null
+cache_gb: 3

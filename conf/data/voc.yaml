@@ -8,6 +8,7 @@ protocol: voc07
 limit: null # at most this many images of each split
 batch_size: null # images that a device takes at once; null: chosen for the device
 num_workers: null # loading processes for each device; null: chosen for the machine
+cache_gb: 3 # for each device: decoded images that augment.zoom and augment.mosaic keep in memory
 download: true
 mirror: https://thor.robots.ox.ac.uk/pascal/VOC
 md5: # null accepts any archive

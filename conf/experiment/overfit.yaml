@@ -13,7 +13,7 @@ data:
 optim:
   batch_size: 16
 trainer:
-  max_epochs: 80
+  max_epochs: 120
   check_val_every_n_epoch: 20
 checkpoint:
   every_n_epochs: 20

@@ -1,5 +1,5 @@
 # @package _global_
-# The paper's loss and 7x7x30 output on a small pretrained backbone: half an hour on two cores.
+# The paper's loss and 7x7x30 output on a small pretrained backbone: a quarter of an hour on two cores.
 defaults:
   - override /model/backbone: resnet18
   - override /model/head: convolutional
@@ -15,5 +15,5 @@ optim:
 data:
   years: [2007]
 trainer:
-  max_epochs: null
-  max_time: "00:00:30:00"
+  max_epochs: 10
+  check_val_every_n_epoch: 5

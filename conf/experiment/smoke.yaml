@@ -1,5 +1,5 @@
 # @package _global_
-# Every stage of a run, in seconds.
+# Every stage of a run, in seconds. Add model=... to try that one.
 defaults:
   - quickstart
   - _self_

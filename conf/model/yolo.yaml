@@ -1,13 +1,11 @@
 # The paper's Figure 3: 24 convolutions and 2 fully connected layers.
 defaults:
   - backbone: yolo
+  - neck: convolutions
   - head: fully_connected
   - loss: paper
   - _self_
 
-neck: # the 3x3 convolutions that are added for detection
-  width: 1024
-  strides: [1, 2, 1, 1]
 batch_norm: true
 input_size: 448
 grid_size: 7 # S

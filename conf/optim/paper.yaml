@@ -1,6 +1,7 @@
 # The paper's optimiser and schedule, with a step that is stable from random or pretrained weights.
 name: sgd
 lr: 1e-2
+backbone_share: 1 # of lr, for the backbone
 momentum: 0.9
 weight_decay: 5e-4
 batch_size: 64 # images a step, over all devices and accumulated batches

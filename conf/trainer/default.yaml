@@ -13,7 +13,7 @@ max_epochs: 135
 max_steps: -1
 max_time: null # DD:HH:MM:SS
 
-check_val_every_n_epoch: 1
+check_val_every_n_epoch: 1 # auto: 8 times in the run
 limit_train_batches: null
 limit_val_batches: null
 log_every_n_steps: 10

@@ -1,10 +1,12 @@
 """Reading, resizing and writing pictures. In memory a picture is (height, width, 3) RGB uint8."""
 
+import io
 from pathlib import Path
 from typing import Literal
 
 import cv2
 import numpy as np
+from PIL import Image
 
 from yolov1.errors import UserError
 from yolov1.files import write_file
@@ -12,13 +14,19 @@ from yolov1.structures import Array
 
 ResizeRule = Literal["bilinear", "aligned_corners"]
 
-IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff")
+IMAGE_SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".webp", ".tif", ".tiff")
 
 
 def read_image(path: Path) -> Array:
     """The picture turned upright by its EXIF orientation, whatever its colour mode and depth."""
-    encoded = np.fromfile(path, np.uint8)
-    image = cv2.imdecode(encoded, cv2.IMREAD_COLOR_RGB) if encoded.size else None
+    encoded = path.read_bytes()
+    try:
+        Image.open(io.BytesIO(encoded))  # reads the header alone, so a huge picture is refused before it fills memory
+        image = cv2.imdecode(np.frombuffer(encoded, np.uint8), cv2.IMREAD_COLOR_RGB)
+    except Image.DecompressionBombError as error:
+        raise UserError(f"{path} has more than 178 megapixels. Scale it down, or cut it into tiles.") from error
+    except (OSError, ValueError, cv2.error):
+        image = None
     if image is None:
         raise UserError(f"{path} is not a readable image. Replace it, or take it out of the data set.")
     return image

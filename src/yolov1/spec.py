@@ -45,10 +45,17 @@ class BackboneSpec(Strict):
 
 
 class NeckSpec(Strict):
-    """The 3x3 convolutions that are added to a pretrained backbone for detection, one for each stride."""
+    """The layers that are added to a pretrained backbone for detection.
 
+    convolutions: the paper's, a 3x3 convolution for each of `strides`.
+    pyramid: a grid for each of `strides`, which are then pixels to a cell. Each has the coarser maps merged in.
+    """
+
+    kind: Literal["convolutions", "pyramid"] = "convolutions"
     width: PositiveInt
     strides: tuple[PositiveInt, ...]
+    depth: PositiveInt = 1  # a pyramid's blocks at each level
+    separable: bool = False  # whether those are depthwise, then pointwise
 
 
 class FullyConnectedHead(Strict):
@@ -68,17 +75,24 @@ class ConvolutionalHead(Strict):
     kind: Literal["convolutional"]
 
 
+class DenseHead(Strict):
+    kind: Literal["dense"]
+
+
 class ClassifierHead(Strict):
     kind: Literal["classifier"]
+
+
+HeadSpec = FullyConnectedHead | LocallyConnectedHead | ConvolutionalHead | DenseHead | ClassifierHead
 
 
 class Architecture(Strict):
     backbone: BackboneSpec
     neck: NeckSpec
-    head: FullyConnectedHead | LocallyConnectedHead | ConvolutionalHead | ClassifierHead = Field(discriminator="kind")
+    head: HeadSpec = Field(discriminator="kind")
     batch_norm: bool
     input_size: int = Field(ge=32, le=4096)
-    grid_size: PositiveInt  # S
+    grid_size: PositiveInt  # S. A dense head uses neither this nor B
     boxes_per_cell: PositiveInt  # B
     resize: ResizeRule
 

@@ -28,10 +28,12 @@ class Record:
     boxes: Array  # (objects, 4) in pixels; empty where the label is for the whole image
     labels: Array  # (objects,) class indices, or (1,) for the whole image
     difficult: Array  # (objects,) neither trained on nor counted in scoring
+    size: tuple[int, int] | None = None  # width and height, if the image has been checked
+    name: str | None = None  # where the file's own isn't unique in the set
 
     @property
     def id(self) -> str:
-        return self.path.stem
+        return self.name or self.path.stem
 
 
 @dataclass(frozen=True)

@@ -27,14 +27,14 @@ def test_help_and_result_files_need_no_torch(cats):
 
 
 def test_train_help_lists_the_choices():
-    assert "model: fast_yolo, vgg16, yolo" in run(*TRAIN, "--help").stdout
+    assert "mobile_yolo, resnet_yolo, tiny, vgg16, yolo" in run(*TRAIN, "--help").stdout
 
 
 @pytest.mark.parametrize(
     ("more", "message"),
     [
         (["--split", "val"], "Present: test"),
-        (["--data", "nowhere"], "nowhere holds no data set"),
+        (["--data", "nowhere"], "nowhere doesn't exist"),
         (["--detections", "nowhere"], "nowhere is not a folder"),
         (["--nms", "0.3"], "goes with --weights"),
     ],

@@ -7,8 +7,9 @@ from pathlib import Path
 import pytest
 from helpers import TRAIN, make_devkit, object_xml, refusal, run, summary_of
 
+from yolov1.data.opening import open_split
 from yolov1.data.source import SplitNames
-from yolov1.data.voc import ARCHIVES, Voc, read_split
+from yolov1.data.voc import ARCHIVES, Voc
 from yolov1.errors import UserError
 
 IDS = {
@@ -120,7 +121,7 @@ def test_local_tars_need_no_host(tmp_path, tars, checksums):
     for root in (tmp_path, tmp_path / "VOCdevkit", tmp_path / "VOCdevkit/VOC2007"):
         splits = Voc(root, [2012, 2007], True, None, checksums).read(SplitNames("trainval", None, "test"), None)
         assert ids_of(splits.train) == IDS["trainval2007"] + IDS["trainval2012"]
-        assert ids_of(read_split(root, "test")) == IDS["test2007"]
+        assert ids_of(open_split(root, "test")[0]) == IDS["test2007"]
 
 
 @pytest.mark.parametrize("checked", [True, False])
@@ -148,4 +149,4 @@ def test_a_misspelt_class_is_named(tmp_path):
     folder = make_devkit(tmp_path / "VOC2007", test=["a"])
     (folder / "Annotations/a.xml").write_text(f"<annotation>{object_xml('kat')}</annotation>")
     with pytest.raises(UserError, match=r"a\.xml: 'kat' is not one of"):
-        read_split(tmp_path, "test")
+        Voc(tmp_path, [2007], True, None, {}).read(SplitNames("test", None, None), None)

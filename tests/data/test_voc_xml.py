@@ -3,7 +3,8 @@ from helpers import object_xml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from yolov1.data.voc_xml import LabelledBox, read_objects, write_objects
+from yolov1.data.labels import LabelledBox
+from yolov1.data.voc_xml import read_annotation, write_objects
 from yolov1.errors import UserError
 
 CAT = LabelledBox("cat", (10, 20, 40, 50), False)
@@ -11,7 +12,7 @@ CAT = LabelledBox("cat", (10, 20, 40, 50), False)
 
 def read(folder, objects, encoding="utf-8", start=""):
     (folder / "a.xml").write_bytes(f"{start}<annotation>{objects}</annotation>".encode(encoding))
-    return read_objects(folder / "a.xml")
+    return read_annotation(folder / "a.xml").objects
 
 
 @pytest.mark.parametrize(
@@ -63,4 +64,4 @@ boxes = st.tuples(*[st.integers(0, 99)] * 2, *[st.integers(100, 999)] * 2)
 @given(st.lists(st.builds(LabelledBox, names, boxes, st.booleans())))
 def test_round_trip(tmp_path_factory, objects):
     write_objects(path := tmp_path_factory.getbasetemp() / "round.xml", objects)
-    assert read_objects(path) == objects
+    assert read_annotation(path).objects == objects

@@ -6,19 +6,20 @@ from timm.layers import BatchNormAct2d
 from yolov1.training import assemble
 
 CHOICES = [
-    f"{file.parent.name}={file.stem}"
-    for group in ("model", "data", "trainer", "logger", "experiment", "optim", "augment")
+    f"{'experiment=ablation ' * (group == 'ablation')}{group}={file.stem} data.root=anywhere"
+    for group in ("model", "data", "trainer", "logger", "experiment", "optim", "augment", "ablation")
     for file in sorted((REPOSITORY / "conf" / group).glob("*.yaml"))
 ]
 
 
 @pytest.mark.parametrize("choice", CHOICES)
 def test_every_choice_gives_a_network(choice):
-    settings = settings_for(choice)
+    settings = settings_for(*choice.split())
     with torch.device("meta"):
         network = assemble.build_network(settings, ("a", "b"))
-        output = network(torch.empty(2, settings.model.input_size, settings.model.input_size, 3))
-    assert output.shape == ((2, 2) if settings.model.is_classifier else (2, 7, 7, 12))
+        images = torch.empty(2, settings.model.input_size, settings.model.input_size, 3)
+        scores = network(images) if settings.model.is_classifier else network.detect(images)[1]
+    assert (len(scores), scores.shape[-1]) == (2, 2)
 
 
 @pytest.mark.parametrize("model", ["yolo", "fast_yolo", "vgg16"])
@@ -28,7 +29,8 @@ def test_the_default_recipe_is_the_papers(model):
         assert (optim.name, optim.lr, optim.momentum, optim.weight_decay) == ("sgd", 1e-2, 0.9, 5e-4)
         assert (optim.batch_size, settings.trainer.max_epochs, settings.model.input_size) == (64, 135, 448)
         assert (settings.data.years, settings.data.train_split) == ((2007, 2012), "trainval")
-        assert dict(settings.augment) == {"jitter": 0.2, "flip": True, "saturation": 1.5, "exposure": 1.5}
+        paper = {"jitter": 0.2, "flip": True, "saturation": 1.5, "exposure": 1.5}
+        assert dict(settings.augment) == paper | {"zoom": 1, "mosaic": 0}
     assert (settings.model.batch_norm, settings.data.val_split) == (False, None)
 
 
@@ -40,6 +42,8 @@ def test_values_reach_the_objects_that_they_configure(smoke, tmp_path, name):
         *("model.loss.lambda_coord=3", "model.loss.lambda_noobj=0.2", "model.resize=aligned_corners"),
         *(
             "augment.jitter=0.1",
+            "augment.zoom=1.3",
+            "augment.mosaic=0.4",
             "augment.saturation=1.1",
             "augment.exposure=1.2",
             "data.limit=20",
@@ -50,7 +54,7 @@ def test_values_reach_the_objects_that_they_configure(smoke, tmp_path, name):
     data = assemble.build_data(settings)
     network = assemble.build_network(settings, data.source.classes)
     module = assemble.build_module(settings, network, data)
-    module.trainer = data.trainer = trainer = assemble.build_trainer(settings, network, tmp_path)
+    module.trainer = data.trainer = trainer = assemble.build_trainer(settings, tmp_path)
     data.setup("fit")
 
     decaying, others = module.configure_optimizers().param_groups
@@ -60,6 +64,7 @@ def test_values_reach_the_objects_that_they_configure(smoke, tmp_path, name):
     assert (module.loss.lambda_coord, module.loss.lambda_noobj, module.protocol) == (3, 0.2, "coco")
     jitter, stretch, _, colour = data.training.compose.transforms
     assert (tuple(jitter.percent), colour.saturation, colour.exposure) == ((-0.1, 0.1), 1.1, 1.2)
+    assert (data.training.collage.zoom, data.training.collage.mosaic) == (1.3, 0.4)
     assert stretch.rule == data.scoring.compose.transforms[0].rule == "aligned_corners"
     loader = data.train_dataloader()
     assert (len(loader.dataset), loader.batch_size, loader.num_workers) == (20, 4, 1)
@@ -95,10 +100,12 @@ def test_synchronising_batch_norm_keeps_timms_activations():
         ("model/head=classifier", "data=imagenet"),
         ("trainer.max_time=600", "DD:HH:MM:SS"),
         ("trainer.max_epochs=null", "needs an end"),
+        ("data=custom", "data.root is needed"),
+        ("model/head=dense", "model/loss=dense"),
         ("resume=nowhere", "not a run folder"),
         ("optim.lr=1,2", "--multirun"),
     ],
 )
 def test_a_mistake_is_named_and_leaves_nothing(tmp_path, mistake, message):
-    assert message in refusal(*TRAIN, "data.download=false", mistake, cwd=tmp_path)
+    assert message in refusal(*TRAIN, *["data.download=false"] * (mistake != "data=custom"), mistake, cwd=tmp_path)
     assert not list(tmp_path.glob("logs/*/*"))

@@ -11,7 +11,7 @@ from helpers import TRAIN, TRAIN_PY, YOLOV1, column_of, contents_of, evaluate, m
 from PIL import Image
 
 from yolov1 import Detector
-from yolov1.data.voc import read_split
+from yolov1.data.opening import open_split
 from yolov1.weights.file import read_header, read_tensors
 
 pytestmark = pytest.mark.slow
@@ -60,7 +60,7 @@ def test_eval_matches_classes_by_name(quickstart, shapes, tmp_path):
 
 
 def test_a_large_photo_of_another_shape_gets_boxes_in_its_own_pixels(quickstart, shapes):
-    record = next(record for record in read_split(shapes, "test").records if len(record.labels) == 1)
+    record = next(record for record in open_split(shapes, "test")[0].records if len(record.labels) == 1)
     found = Detector.load(quickstart[0])(Image.open(record.path).resize((3200, 1600)))
     assert found.labels[0] == record.labels[0]
     np.testing.assert_allclose(found.boxes[0] / [20, 10, 20, 10], record.boxes[0], atol=12)

@@ -68,3 +68,12 @@ def test_transfer_refuses_another_backbone(tmp_path):
     save_weights(tmp_path / "model.safetensors", network_for())
     with pytest.raises(UserError, match=r"model\.batch_norm=true"):
         transfer_weights(network_for("model.batch_norm=false"), tmp_path)
+
+
+def test_a_dense_head_keeps_its_boxes_and_the_classes_of_the_same_name(tmp_path):
+    spec = spec_for("model=mobile_yolo", "model.input_size=64")
+    source, target = Network(spec), Network(spec.model_copy(update={"classes": ("new", "class2")}))
+    fresh = target.head.weight[4].clone()
+    save_weights(tmp_path / "model.safetensors", source)
+    assert "head (boxes, and 1 of 2 classes)" in transfer_weights(target, tmp_path)
+    assert torch.equal(target.head.weight, torch.stack([*source.head.weight[:4], fresh, source.head.weight[6]]))

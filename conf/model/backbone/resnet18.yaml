@@ -1,2 +1,3 @@
 name: resnet18.tv_in1k
 pretrained: true
+frozen_stride: null

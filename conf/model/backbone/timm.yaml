@@ -1,2 +1,3 @@
 name: null # any timm model that gives feature maps, such as convnext_tiny
 pretrained: true
+frozen_stride: null

@@ -1,2 +1,3 @@
 name: vgg16.tv_in1k
 pretrained: true
+frozen_stride: null

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import argparse
 import json
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from yolov1.cli.options import DATA_HELP, add_format, add_json, fraction
 from yolov1.errors import UserError
 
 if TYPE_CHECKING:
@@ -20,17 +22,18 @@ def add_parser(new_parser: Callable[..., argparse.ArgumentParser]) -> None:
     scored = parser.add_mutually_exclusive_group(required=True)
     scored.add_argument("--weights", type=Path, metavar="W", help="a run folder or a .safetensors file")
     scored.add_argument("--detections", type=Path, metavar="DIR", help="a folder of the VOC devkit's result files")
-    parser.add_argument("--data", type=Path, required=True, help="what data.root takes")
-    parser.add_argument("--split", default="test", help="train, val, trainval, holdout or test (default: test)")
+    parser.add_argument("--data", type=Path, required=True, help=DATA_HELP)
+    add_format(parser)
+    parser.add_argument("--split", default="test", help="train, val, trainval, test, or VOC's holdout (default: test)")
     parser.add_argument("--protocol", choices=("voc07", "voc12", "coco"), help="default: voc07 on VOC2007, else voc12")
-    parser.add_argument("--nms", type=_overlap, metavar="IOU", help="with --weights (default: 0.5; 1 turns it off)")
+    parser.add_argument("--nms", type=fraction, metavar="IOU", help="with --weights (default: 0.5; 1 turns it off)")
     parser.add_argument("--save-detections", type=Path, metavar="DIR", help="write the detections as result files")
-    parser.add_argument("--json", action="store_true", help="print JSON alone")
+    add_json(parser)
     parser.set_defaults(run=run)
 
 
 def run(options: argparse.Namespace) -> None:
-    from yolov1.data.voc import read_split
+    from yolov1.data.opening import open_split
     from yolov1.evaluation.result_files import check_folder_is_free, read_result_files, write_result_files
     from yolov1.evaluation.scores import Protocol, score
 
@@ -38,7 +41,9 @@ def run(options: argparse.Namespace) -> None:
         raise UserError("--nms goes with --weights. Result files are scored as they are.")
     if options.save_detections:
         check_folder_is_free(options.save_detections)
-    split = read_split(options.data, options.split)
+    split, notes = open_split(options.data, options.split, options.format)
+    if notes:
+        print(f"Note: {notes[0]} (`yolov1 check` lists all {len(notes):,}.)", file=sys.stderr)
     if options.weights:
         detections, unknown = _detect(options.weights, split, options.nms)
     else:
@@ -70,9 +75,3 @@ def _detect(weights: Path, split: Split, nms: float | None) -> tuple[DetectionTa
     found = tqdm(detector.stream(r.path for r in split.records), total=count, unit="img", leave=False, disable=None)
     table = DetectionTable.of(range(count), found)
     return table.relabelled(detector.classes, split.classes), set(split.classes) - set(detector.classes)
-
-
-def _overlap(text: str) -> float:
-    if not 0 <= float(text) <= 1:
-        raise argparse.ArgumentTypeError(f"an IoU lies between 0 and 1, unlike {text}")
-    return float(text)

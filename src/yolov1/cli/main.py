@@ -3,8 +3,9 @@
 import argparse
 import signal
 import sys
+import warnings
 
-from yolov1.cli import evaluate
+from yolov1.cli import check, evaluate
 from yolov1.errors import UserError, explain
 from yolov1.process import stop_calls_home
 
@@ -14,10 +15,12 @@ def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="yolov1", description="You Only Look Once: train and score detectors.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     commands.add_parser("train", help="train a detector, or pretrain its backbone")
-    evaluate.add_parser(commands.add_parser)
+    for command in (check, evaluate):
+        command.add_parser(commands.add_parser)
     options = None if arguments[:1] == ["train"] else parser.parse_args(arguments)  # Hydra reads those of `train`
 
     stop_calls_home()
+    warnings.filterwarnings("ignore", "Image size .* could be decompression bomb")  # `read_image` has the limit
     try:
         if options:
             options.run(options)

@@ -1,4 +1,4 @@
-"""The paper's augmentation, as darknet performs it."""
+"""The paper's augmentation, as darknet performs it, with our collage before it as an option."""
 
 import random
 from collections.abc import Sequence
@@ -7,6 +7,7 @@ from typing import Any
 import cv2
 import numpy as np
 
+from yolov1.data.collage import Collage
 from yolov1.images import ResizeRule, resize
 from yolov1.process import stop_calls_home
 from yolov1.structures import Array
@@ -57,10 +58,13 @@ class SaturationExposure(A.ImageOnlyTransform):
 class Pipeline:
     """Transforms whose randomness comes from a generator given with each sample, whichever worker runs them."""
 
-    def __init__(self, transforms: Sequence[A.BasicTransform], with_boxes: bool) -> None:
+    def __init__(
+        self, transforms: Sequence[A.BasicTransform], with_boxes: bool, collage: Collage | None = None
+    ) -> None:
+        """`Samples` applies the collage, since that needs other images."""
         boxes = A.BboxParams("albumentations", clip=True, filter_invalid_bboxes=True)
         self.compose = A.Compose(list(transforms), bbox_params=boxes if with_boxes else None, strict=True)
-        self.with_boxes = with_boxes
+        self.with_boxes, self.collage = with_boxes, collage
 
     def __call__(
         self, image: Array, boxes: Array, labels: Array, rng: np.random.Generator
@@ -79,7 +83,16 @@ class Pipeline:
 
 
 def training_pipeline(
-    side: int, rule: ResizeRule, *, classifier: bool, jitter: float, flip: bool, saturation: float, exposure: float
+    side: int,
+    rule: ResizeRule,
+    *,
+    classifier: bool,
+    jitter: float,
+    flip: bool,
+    saturation: float,
+    exposure: float,
+    zoom: float = 1,
+    mosaic: float = 0,
 ) -> Pipeline:
     """`jitter` moves each edge of the image in or out by up to that fraction, with black outside."""
     transforms: list[A.BasicTransform] = []
@@ -93,7 +106,7 @@ def training_pipeline(
         transforms.append(A.HorizontalFlip(p=0.5))
     if max(saturation, exposure) > 1:
         transforms.append(SaturationExposure(saturation, exposure))
-    return Pipeline(transforms, with_boxes=not classifier)
+    return Pipeline(transforms, not classifier, Collage(side, rule, zoom, mosaic) if zoom > 1 or mosaic else None)
 
 
 def scoring_pipeline(side: int, rule: ResizeRule, *, classifier: bool) -> Pipeline:

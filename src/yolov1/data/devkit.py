@@ -1,13 +1,13 @@
 """A folder laid out like VOC2007: Annotations, JPEGImages, and lists of image ids in ImageSets/Main."""
 
-import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from yolov1.data.voc_xml import read_objects
+from yolov1.data.splitting import lot
+from yolov1.data.voc_xml import read_annotation
 from yolov1.errors import UserError
 from yolov1.files import read_text
 from yolov1.structures import Record, Split
@@ -34,8 +34,7 @@ class Devkit:
             raise UserError(f"There is no split {split!r}: {path} is missing. Present: {', '.join(present) or 'none'}.")
         ids = list(dict.fromkeys(filter(None, map(str.strip, read_text(path).splitlines()))))
         if split == HOLDOUT:
-            # By the id alone, so it is the same for every seed, list order and machine.
-            ids = [image_id for image_id in ids if zlib.crc32(image_id.encode()) % 10 == 0]
+            ids = [image_id for image_id in ids if lot(image_id, 10) == 0]
         if not ids:
             raise UserError(f"The split {split!r} has no images: see {path}.")
         return ids
@@ -43,7 +42,7 @@ class Devkit:
     def read(self, split: str, ids: Sequence[str], classes: Sequence[str] | None = None) -> Split:
         """Without `classes`, they are the names that these images use, sorted."""
         annotations, images = self.folder / "Annotations", self.folder / "JPEGImages"
-        objects = {image_id: read_objects(annotations / f"{image_id}.xml") for image_id in ids}
+        objects = {image_id: read_annotation(annotations / f"{image_id}.xml").objects for image_id in ids}
         if classes is None:
             classes = sorted({found.name for image_objects in objects.values() for found in image_objects})
         label_of = {name: label for label, name in enumerate(classes)}

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from yolov1.data.augment import Pipeline
+from yolov1.data.collage import Labelled
 from yolov1.images import read_image
 from yolov1.structures import Array, Record
 
@@ -27,23 +28,39 @@ class Sample(NamedTuple):
 
 
 class Samples:
-    def __init__(self, records: Sequence[Record], pipeline: Pipeline) -> None:
+    def __init__(self, records: Sequence[Record], pipeline: Pipeline, cache_bytes: float = 0) -> None:
+        """A collage reads up to four images for a sample, so it keeps `cache_bytes` of them decoded in each process."""
         # In one buffer, never saved. Reading a Python object writes its reference count, so each forked worker
         # would slowly get a copy of every record.
         packed = [pickle.dumps(record) for record in records]
         self._offsets = np.cumsum([0, *map(len, packed)])
         self._buffer = b"".join(packed)
         self._pipeline = pipeline
+        self._cache: dict[int, tuple[Labelled, tuple[int, int]]] = {}
+        self._cache_bytes = cache_bytes
 
     def __len__(self) -> int:
         return len(self._offsets) - 1
 
     def __getitem__(self, draw: Draw) -> Sample:
-        index = draw.place % len(self)
+        rng = np.random.default_rng(draw.seed)
+        piece, size = self._read(draw.place % len(self))
+        if collage := self._pipeline.collage:
+            piece = collage(piece, lambda: self._read(int(rng.integers(len(self))))[0], rng)
+        return Sample(*self._pipeline(*piece, rng), size, draw.place)
+
+    def _read(self, index: int) -> tuple[Labelled, tuple[int, int]]:
+        """The image with the objects to teach, and its width and height on disk."""
+        if index in self._cache:
+            return self._cache[index]
         record: Record = pickle.loads(self._buffer[self._offsets[index] : self._offsets[index + 1]])
         image = read_image(record.path)
         size = (image.shape[1], image.shape[0])
-        boxes, labels = record.boxes / (size * 2), record.labels
+        piece = Labelled(image, record.boxes / (size * 2), record.labels)
         if record.difficult.any():
-            boxes, labels = boxes[~record.difficult], labels[~record.difficult]
-        return Sample(*self._pipeline(image, boxes, labels, np.random.default_rng(draw.seed)), size, draw.place)
+            piece = Labelled(image, piece.boxes[~record.difficult], piece.labels[~record.difficult])
+        if collage := self._pipeline.collage:
+            piece = collage.prepare(piece)
+            if (len(self._cache) + 1) * piece.image.nbytes <= self._cache_bytes:
+                self._cache[index] = piece, size
+        return piece, size

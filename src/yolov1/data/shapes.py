@@ -8,8 +8,9 @@ import cv2
 import numpy as np
 
 from yolov1.data.devkit import SPLIT_LISTS, Devkit
-from yolov1.data.source import SplitNames, Splits, read_devkits
-from yolov1.data.voc_xml import LabelledBox, write_objects
+from yolov1.data.labels import LabelledBox
+from yolov1.data.source import SplitNames, Splits, read_splits
+from yolov1.data.voc_xml import write_objects
 from yolov1.errors import UserError
 from yolov1.structures import Array
 
@@ -44,7 +45,7 @@ class Shapes:
                     raise
 
     def read(self, names: SplitNames, limit: int | None) -> Splits:
-        return read_devkits([Devkit(self.root)], self.classes, names, limit)
+        return read_splits([Devkit(self.root)], self.classes, names, limit)
 
 
 def _generate(folder: Path) -> None:

@@ -4,11 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from yolov1.data.devkit import SPLIT_LISTS, Devkit
+from yolov1.data.devkit import Devkit
 from yolov1.data.download import download, unpack, verify
-from yolov1.data.source import SplitNames, Splits, read_devkits
+from yolov1.data.source import SplitNames, Splits, read_splits
 from yolov1.errors import UserError
-from yolov1.structures import Split
 
 VOC_CLASSES = (
     *("aeroplane", "bicycle", "bird", "boat", "bottle", "bus", "car", "cat", "chair", "cow", "diningtable"),
@@ -35,16 +34,6 @@ def year_folder(root: Path, year: int) -> Path:
     return root / "VOCdevkit" / name
 
 
-def read_split(root: Path, split: str) -> Split:
-    """A split of the data at `root`: of any folder in the devkit's layout, or else of VOC's earliest year there."""
-    for folder in (root, *(year_folder(root, year) for year in YEARS)):
-        if (folder / SPLIT_LISTS).is_dir():
-            devkit = Devkit(folder)
-            is_voc = folder.resolve().name in YEAR_FOLDERS
-            return devkit.read(split, devkit.ids(split), VOC_CLASSES if is_voc else None)
-    raise UserError(f"{root} holds no data set: expected VOCdevkit, VOC2007, or Annotations beside {SPLIT_LISTS}.")
-
-
 @dataclass(frozen=True)
 class Voc:
     root: Path
@@ -62,7 +51,7 @@ class Voc:
 
     def read(self, names: SplitNames, limit: int | None) -> Splits:
         devkits = [Devkit(year_folder(self.root, year)) for year in sorted(self.years)]
-        return read_devkits(devkits, self.classes, names, limit)
+        return read_splits(devkits, self.classes, names, limit)
 
     def _provide(self, split: str, year: int) -> None:
         devkit = Devkit(year_folder(self.root, year))

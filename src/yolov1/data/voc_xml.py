@@ -1,11 +1,13 @@
-"""One annotation file in PASCAL VOC's XML."""
+"""PASCAL VOC's XML: one file for each image."""
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 from xml.etree import ElementTree
 
+from yolov1.data.labels import ImageLabels, LabelledBox, Labels, Problems, refuse_if_huge
+from yolov1.data.listing import Listing
 from yolov1.errors import UserError
 
 CORNER_TAGS = ("xmin", "ymin", "xmax", "ymax")
@@ -13,21 +15,33 @@ DIFFICULT = {"1": True, "1.0": True, "true": True, "yes": True}
 DIFFICULT |= dict.fromkeys(("0", "0.0", "false", "no", "unspecified", ""), False)
 
 
-class LabelledBox(NamedTuple):
-    name: str
-    box: tuple[float, float, float, float]  # corners in pixels
-    difficult: bool = False
+def read_voc_xml(listing: Listing, problems: Problems) -> Labels:
+    labels = Labels()
+    for image, file in listing.pair(listing.ending(".xml"), problems).items():
+        labels.images[image] = ImageLabels(file, [])
+        with problems.reading(file):
+            labels.images[image] = read_annotation(file)
+    return labels
 
 
-def read_objects(path: Path) -> list[LabelledBox]:
+def read_annotation(path: Path) -> ImageLabels:
+    """<filename> is ignored: tools leave stale ones there, and the file's own name says which image it is for."""
+    refuse_if_huge(path)
+    content = path.read_bytes().lstrip()
+    if b"<!ENTITY" in content.replace(b"\0", b""):  # in UTF-16 too
+        raise UserError(f"{path} declares XML entities, which are never expanded. Write the text out.")
     try:
-        root = ElementTree.fromstring(path.read_bytes().lstrip())
+        root = ElementTree.fromstring(content)
     except (ElementTree.ParseError, ValueError, LookupError) as error:
         raise UserError(f"{path} is not readable XML: {error}") from error
     if root.tag != "annotation":
         raise UserError(f"{path} is not a VOC annotation: it starts with <{root.tag}>, not <annotation>.")
+    size = (0.0, 0.0)
+    if (stated := root.find("size")) is not None:
+        with suppress(ValueError):
+            size = (float(stated.findtext("width", "")), float(stated.findtext("height", "")))
     # Direct children only: a person's <part> has a <name> and a <bndbox> too.
-    return [_read_object(element, path) for element in root.findall("object")]
+    return ImageLabels(path, [_read_object(element, path) for element in root.findall("object")], size)
 
 
 def _read_object(element: ElementTree.Element, path: Path) -> LabelledBox:

@@ -11,6 +11,9 @@ from yolov1.structures import Array, Detections
 SCORING_THRESHOLD = 0.001
 NMS_IOU = 0.5
 
+# A fine grid has a long tail of faint scores that only costs time. All that the paper's grids can give fits in this.
+MOST_CANDIDATES = 3000
+
 
 def select_detections(
     boxes: Array,
@@ -36,10 +39,12 @@ def _select(
     pixels = boxes * extent
     rectangles = np.hstack([pixels[:, :2], pixels[:, 2:] - pixels[:, :2]]).astype(np.float64)
     passes = (scores > threshold) & np.isfinite(rectangles).all(axis=1, keepdims=True)
+    if np.count_nonzero(passes) > (most := max(MOST_CANDIDATES, len(boxes))):
+        passes &= scores >= np.partition(scores[passes], -most)[-most]
     kept = np.zeros_like(passes)
     for label in np.flatnonzero(passes.any(axis=0)):
         rows = np.flatnonzero(passes[:, label])
-        survivors = cv2.dnn.NMSBoxes(rectangles[rows].tolist(), scores[rows, label].tolist(), 0, nms_iou)
+        survivors = cv2.dnn.NMSBoxes(rectangles[rows], scores[rows, label], 0, nms_iou)  # type: ignore[arg-type]
         kept[rows[np.asarray(survivors, int)], label] = True
     rows, labels = np.nonzero(kept)
     order = np.argsort(-scores[rows, labels], kind="stable")

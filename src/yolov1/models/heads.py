@@ -1,10 +1,17 @@
-"""From a feature map to predictions."""
+"""From feature maps to predictions. A detector's head also knows how to decode them."""
 
+from collections import OrderedDict
+
+import torch
 from torch import Tensor, nn
 
+from yolov1.errors import UserError
+from yolov1.models import dense, grid
 from yolov1.models.layers import Connected, Conv, Shape, build_layers
 from yolov1.models.tables import connected_head_table
-from yolov1.spec import ClassifierHead, ConvolutionalHead, ModelSpec
+from yolov1.spec import ClassifierHead, ConvolutionalHead, DenseHead, ModelSpec
+
+INITIAL_LOGIT = -4.6  # a score of 0.01: nearly every cell is background, and starting at 0.5 swamps the first steps
 
 
 class MapToGrid(nn.Module):
@@ -20,16 +27,52 @@ class MapToGrid(nn.Module):
         return cells.permute(0, 2, 3, 1)
 
 
-def build_head(spec: ModelSpec, features: Shape) -> nn.Sequential:
-    """A detection head gives (N, S, S, B * 5 + C), laid out as `grid.split` reads it. A classifier gives (N, C)."""
+class FinestMapHead(nn.Sequential):
+    def forward(self, maps: list[Tensor]) -> Tensor:
+        return super().forward(maps[0])
+
+
+class GridPredictor(FinestMapHead):
+    """Gives (N, S, S, B * 5 + C), laid out as `grid.split` reads it."""
+
+    def __init__(self, layers: nn.Sequential, to_grid: nn.Module, boxes_per_cell: int) -> None:
+        super().__init__(OrderedDict(layers.named_children(), grid=to_grid))
+        self.boxes_per_cell = boxes_per_cell
+
+    def decode(self, output: Tensor) -> tuple[Tensor, Tensor]:
+        return grid.decode(output, self.boxes_per_cell)
+
+
+class DensePredictor(nn.Module):
+    """Gives (N, K, 4 + C), laid out as `dense.split` reads it. All the grids share its one layer."""
+
+    def __init__(self, shapes: list[Shape], class_count: int) -> None:
+        super().__init__()
+        self.sides = tuple(shape.side for shape in shapes)
+        self.weight = nn.Parameter(0.01 * torch.randn(4 + class_count, shapes[0].channels, 1, 1))
+        self.bias = nn.Parameter(torch.tensor([0.0] * 4 + [INITIAL_LOGIT] * class_count))
+
+    def forward(self, maps: list[Tensor]) -> Tensor:
+        outputs = [torch.conv2d(features, self.weight, self.bias) for features in maps]
+        return torch.cat([output.permute(0, 2, 3, 1).flatten(1, 2) for output in outputs], dim=1)
+
+    def decode(self, output: Tensor) -> tuple[Tensor, Tensor]:
+        boxes, logits = dense.split(output, dense.cells_of(self.sides, output.device))
+        return boxes, logits.sigmoid()
+
+
+def build_head(spec: ModelSpec, shapes: list[Shape]) -> nn.Module:
+    """A classifier's head gives (N, C)."""
     side, depth = spec.grid_size, spec.boxes_per_cell * 5 + len(spec.classes)
     if isinstance(spec.head, ClassifierHead):
-        logits, _ = build_layers([Connected(len(spec.classes), linear=True)], Shape(features.channels, 1), False)
-        return nn.Sequential(nn.AdaptiveAvgPool2d(1), logits)
+        logits, _ = build_layers([Connected(len(spec.classes), linear=True)], Shape(shapes[0].channels, 1), False)
+        return FinestMapHead(nn.AdaptiveAvgPool2d(1), logits)
+    if isinstance(spec.head, DenseHead):
+        return DensePredictor(shapes, len(spec.classes))
+    if len(shapes) > 1:
+        raise UserError("Only model/head=dense predicts on several grids. Give one stride in model.neck.strides.")
     if isinstance(spec.head, ConvolutionalHead):
-        layers, _ = build_layers([Conv(1, depth, linear=True)], features, False)
-        layers.add_module("grid", MapToGrid(side))
-    else:
-        layers, _ = build_layers(connected_head_table(spec.head, side * side * depth), features, False)
-        layers.add_module("grid", nn.Unflatten(1, (side, side, depth)))
-    return layers
+        layers, _ = build_layers([Conv(1, depth, linear=True)], shapes[0], False)
+        return GridPredictor(layers, MapToGrid(side), spec.boxes_per_cell)
+    layers, _ = build_layers(connected_head_table(spec.head, side * side * depth), shapes[0], False)
+    return GridPredictor(layers, nn.Unflatten(1, (side, side, depth)), spec.boxes_per_cell)

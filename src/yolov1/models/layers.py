@@ -18,6 +18,7 @@ class Conv:
     filters: int
     stride: int = 1
     linear: bool = False  # no batch norm and no activation
+    groups: int = 1
 
 
 @dataclass(frozen=True)
@@ -70,10 +71,10 @@ def build_layers(table: Sequence[Layer], shape: Shape, batch_norm: bool) -> tupl
     modules: list[tuple[str, nn.Module]] = []
     for layer in table:
         match layer:
-            case Conv(size, filters, stride, linear):
+            case Conv(size, filters, stride, linear, groups):
                 normalised = batch_norm and not linear
-                conv = nn.Conv2d(shape.channels, filters, size, stride, padding=size // 2, bias=not normalised)
-                modules.append(("conv", _initialised(conv, fan_in=shape.channels * size**2)))
+                conv = nn.Conv2d(shape.channels, filters, size, stride, size // 2, groups=groups, bias=not normalised)
+                modules.append(("conv", _initialised(conv, fan_in=shape.channels // groups * size**2)))
                 if normalised:
                     modules.append(("norm", nn.BatchNorm2d(filters)))
                 if not linear:

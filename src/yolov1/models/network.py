@@ -1,13 +1,13 @@
 """Backbone, neck and head in one module."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
-from yolov1.models import grid
 from yolov1.models.backbones import build_backbone
 from yolov1.models.heads import build_head
-from yolov1.models.layers import build_layers
-from yolov1.models.tables import neck_table
+from yolov1.models.necks import build_neck
 from yolov1.spec import ModelSpec
 
 
@@ -18,8 +18,8 @@ class Network(nn.Module):
         super().__init__()
         self.spec = spec
         self.backbone = build_backbone(spec.backbone.name, spec.input_size, spec.batch_norm)
-        self.neck, features = build_layers(neck_table(spec.neck), self.backbone.output, spec.batch_norm)
-        self.head = build_head(spec, features)
+        self.neck, shapes = build_neck(spec.neck, self.backbone, spec.batch_norm)
+        self.head: Any = build_head(spec, shapes)
         for parameter in self.parameters():
             if parameter.ndim == 4:
                 parameter.data = parameter.data.to(memory_format=torch.channels_last)
@@ -29,5 +29,5 @@ class Network(nn.Module):
         return self.head(self.neck(self.backbone(images))).float()
 
     def detect(self, images: Tensor) -> tuple[Tensor, Tensor]:
-        """(N, side, side, 3) RGB uint8 -> boxes and scores as `grid.decode` gives them."""
-        return grid.decode(self(images), self.spec.boxes_per_cell)
+        """(N, side, side, 3) RGB uint8 -> (N, K, 4) corners in fractions of the image, and (N, K, C) scores."""
+        return self.head.decode(self(images))

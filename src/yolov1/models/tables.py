@@ -38,6 +38,12 @@ def neck_table(neck: NeckSpec) -> list[Layer]:
     return [Conv(3, neck.width, stride) for stride in neck.strides]
 
 
+def pyramid_block_table(neck: NeckSpec) -> list[Layer]:
+    if neck.separable:
+        return [Conv(5, neck.width, linear=True, groups=neck.width), Conv(1, neck.width)]
+    return [Conv(3, neck.width)]
+
+
 def connected_head_table(head: FullyConnectedHead | LocallyConnectedHead, outputs: int) -> list[Layer]:
     hidden: list[Layer]
     if isinstance(head, LocallyConnectedHead):

@@ -9,22 +9,26 @@ from lightning.fabric.plugins.environments.slurm import SLURMEnvironment
 from lightning.fabric.utilities.exceptions import MisconfigurationException
 
 from yolov1.data.augment import scoring_pipeline, training_pipeline
+from yolov1.data.custom import Custom
 from yolov1.data.imagenet import ImageNet
 from yolov1.data.shapes import Shapes
 from yolov1.data.source import Source, SplitNames
 from yolov1.data.voc import Voc
 from yolov1.errors import UserError
 from yolov1.models.backbones import build_backbone
+from yolov1.models.dense_loss import DenseLoss
 from yolov1.models.loss import PaperLoss
 from yolov1.models.network import Network
 from yolov1.models.tables import BACKBONES
 from yolov1.training import hardware
 from yolov1.training.checkpoints import CheckpointFile
 from yolov1.training.datamodule import DataModule
+from yolov1.training.depthwise import speed_up_depthwise
 from yolov1.training.module import TrainingModule
 from yolov1.training.ranks import is_first_process
-from yolov1.training.settings import ImageNetSettings, ModelSettings, PaperLossSettings, Settings, VocSettings
-from yolov1.training.tasks import ClassificationModule, DetectionModule
+from yolov1.training.settings import CustomSettings, ImageNetSettings, ModelSettings, Settings, VocSettings
+from yolov1.training.tasks import ClassificationModule, DetectionLoss, DetectionModule
+from yolov1.weights.file import SHIPPED, read_header
 
 # Arguments of Lightning's Trainer that would undo what a run promises, and what to use in their place.
 NOT_FOR_TRAINER = {
@@ -40,7 +44,7 @@ NOT_FOR_TRAINER = {
 }
 
 
-def build_trainer(settings: Settings, network: Network, root: Path) -> Trainer:
+def build_trainer(settings: Settings, root: Path) -> Trainer:
     """Without callbacks and loggers, which are added once everything has been checked."""
     own, passed_on = settings.trainer, dict(settings.trainer.model_extra or {})
     for key in passed_on:
@@ -55,7 +59,8 @@ def build_trainer(settings: Settings, network: Network, root: Path) -> Trainer:
         trainer = Trainer(
             **{"num_sanity_val_steps": 0, "benchmark": not passed_on["deterministic"], **passed_on},
             strategy=own.strategy,
-            precision=hardware.best_precision(device, network) if own.precision == "auto" else own.precision,  # type: ignore[arg-type]
+            precision=hardware.best_precision(device) if own.precision == "auto" else own.precision,  # type: ignore[arg-type]
+            check_val_every_n_epoch=1 if own.check_val_every_n_epoch == "auto" else own.check_val_every_n_epoch,
             log_every_n_steps=own.log_every_n_steps,
             max_epochs=-1,  # `Schedule` ends the run
             default_root_dir=root,
@@ -83,6 +88,8 @@ def build_source(settings: Settings) -> Source:
         return Voc(data.root, data.years, needs_test, data.mirror if data.download else None, dict(data.md5.items()))
     if isinstance(data, ImageNetSettings):
         return ImageNet(data.root, data.val_labels)
+    if isinstance(data, CustomSettings):
+        return Custom(data.root, data.format)
     return Shapes(data.root)
 
 
@@ -100,6 +107,7 @@ def build_data(settings: Settings) -> DataModule:
         batch_size=data.batch_size,
         accumulate=settings.trainer.accumulate_grad_batches,
         num_workers=data.num_workers,
+        cache_gb=data.cache_gb,
     )
 
 
@@ -109,6 +117,9 @@ def build_network(settings: Settings, classes: tuple[str, ...]) -> Network:
         raise UserError(f"model.backbone.pretrained: timm has no {model.backbone.name}. Use model.weights=RUN.")
     torch.manual_seed(settings.seed)
     network = Network(model.spec(classes))
+    speed_up_depthwise(network)
+    if model.backbone.frozen_stride and (model.backbone.pretrained or starting_weights(model, classes)):
+        network.backbone.freeze(model.backbone.frozen_stride)
     if settings.trainer.sync_batchnorm:
         # torch's own conversion would drop the activation that timm keeps inside some of its batch norms.
         from timm.layers.norm_act import convert_sync_batchnorm
@@ -117,14 +128,33 @@ def build_network(settings: Settings, classes: tuple[str, ...]) -> Network:
     return network
 
 
+def starting_weights(model: ModelSettings, classes: tuple[str, ...]) -> Path | None:
+    if model.weights != "auto":
+        return model.weights
+    if not SHIPPED.exists():
+        return None
+    shipped = read_header(SHIPPED).spec
+    # It was trained on all of VOC2007's trainval, so scores on any hold-out of that would flatter it.
+    is_voc = set(classes) == set(shipped.classes)
+    fits = model.backbone.name == shipped.backbone.name and model.backbone.pretrained and not model.is_classifier
+    return SHIPPED if fits and not is_voc else None
+
+
 def load_pretrained_backbone(network: Network, model: ModelSettings) -> None:
     pretrained = build_backbone(model.backbone.name, model.input_size, model.batch_norm, pretrained=True)
     network.backbone.load_state_dict(pretrained.state_dict())
 
 
+def build_loss(model: ModelSettings, network: Network) -> DetectionLoss:
+    options = model.loss.model_dump(exclude={"kind"})
+    return (
+        DenseLoss(network.head.sides, **options)
+        if model.loss.kind == "dense"
+        else PaperLoss(model.boxes_per_cell, **options)
+    )
+
+
 def build_module(settings: Settings, network: Network, data: DataModule) -> TrainingModule:
-    loss = settings.model.loss
-    if isinstance(loss, PaperLossSettings) and not isinstance(settings.data, ImageNetSettings):
-        paper_loss = PaperLoss(settings.model.boxes_per_cell, loss.lambda_coord, loss.lambda_noobj)
-        return DetectionModule(network, data, settings.optim, paper_loss, settings.data.protocol)
-    return ClassificationModule(network, data, settings.optim)
+    if isinstance(settings.data, ImageNetSettings):
+        return ClassificationModule(network, data, settings.optim)
+    return DetectionModule(network, data, settings.optim, build_loss(settings.model, network), settings.data.protocol)

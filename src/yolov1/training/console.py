@@ -90,7 +90,7 @@ class Console(Callback):
         model, optim, limits = self.config.model, self.config.optim, self.config.trainer
         plan, splits = self.module.data.plan, self.module.data.splits
         parameters = sum(parameter.numel() for parameter in self.module.network.parameters())
-        grid = "" if model.is_classifier else f", S={model.grid_size}, B={model.boxes_per_cell}"
+        grid = "" if model.head.kind in ("classifier", "dense") else f", S={model.grid_size}, B={model.boxes_per_cell}"
         ends = [f"{limit:,} {unit}" for limit, unit in ((limits.epochs, "epochs"), (limits.steps, "steps")) if limit]
         ends += [describe_duration(limits.seconds)] if limits.seconds else []
         differs = "" if plan.per_step == optim.batch_size else f", the nearest to optim.batch_size={optim.batch_size}"
@@ -118,9 +118,7 @@ class Console(Callback):
         text = f"Expected to finish in {describe_duration(left.total_seconds())} ({end:%Y-%m-%d %H:%M}), plus scoring."
         if left > LONG_RUN and trainer.strategy.root_device.type == "cpu":
             text += "\nThis recipe is meant for a GPU. trainer.max_time=00:01:00:00 fits the schedule into an hour"
-            text += (
-                "." if self.config.model.is_classifier else ", and experiment=small_backbone learns much more in one."
-            )
+            text += "." if self.config.model.is_classifier else ", and model=mobile_yolo learns much more in one."
         return text
 
     def _advance(self, title: str, index: int, total: float, status: str = "") -> None:

@@ -39,13 +39,14 @@ class DataModule(LightningDataModule):
         batch_size: int | None = None,
         accumulate: int | None = None,
         num_workers: int | None = None,
+        cache_gb: float = 0,
     ) -> None:
         """`batch_size`, `accumulate` and `num_workers` suit the hardware when they are left out."""
         super().__init__()
         self.source, self.names, self.limit = source, names, limit
         self.training, self.scoring, self.input_size = training, scoring, input_size
         self.images_per_step, self.batch_size, self.accumulate = images_per_step, batch_size, accumulate
-        self.seed, self.num_workers = seed, num_workers
+        self.seed, self.num_workers, self.cache_gb = seed, num_workers, cache_gb
         self._start = (0, 0)  # epoch and batch
 
     @cached_property
@@ -71,7 +72,7 @@ class DataModule(LightningDataModule):
         self.trainer.accumulate_grad_batches = self.plan.accumulate
 
     def train_dataloader(self) -> DataLoader[Any]:
-        samples = Samples(self.splits.train.records, self.training)
+        samples = Samples(self.splits.train.records, self.training, self.cache_gb * 1e9 / max(1, self._workers))
         draws = ShuffledDraws(len(samples), self.plan, self.trainer.global_rank, self.seed, *self._start)
         return self._loader(samples, draws)
 
@@ -102,11 +103,15 @@ class DataModule(LightningDataModule):
         draws = scoring_draws(len(split.records), self.trainer.world_size, self.trainer.global_rank)
         return self._loader(Samples(split.records, self.scoring), draws)
 
+    @property
+    def _workers(self) -> int:
+        if self.num_workers is not None:
+            return self.num_workers
+        return hardware.best_worker_count(self.trainer.strategy.root_device, self.trainer.num_devices)
+
     def _loader(self, samples: Samples, draws: Iterable[Draw]) -> DataLoader[Any]:
-        device, workers = self.trainer.strategy.root_device, self.num_workers
-        if workers is None:
-            workers = hardware.best_worker_count(device, self.trainer.num_devices)
-        return make_loader(samples, draws, self.plan.per_device, workers, pin_memory=device.type == "cuda")
+        on_gpu = self.trainer.strategy.root_device.type == "cuda"
+        return make_loader(samples, draws, self.plan.per_device, self._workers, pin_memory=on_gpu)
 
 
 def make_loader(

@@ -13,7 +13,7 @@ class Diverged(UserError):
     """Raised on all ranks at once."""
 
     def __init__(self, trainer: Trainer, what: str) -> None:
-        rate = trainer.optimizers[0].param_groups[0]["lr"]
+        rate = max(group["lr"] for group in trainer.optimizers[0].param_groups)
         super().__init__(
             f"Training diverged: {what} not finite by step {trainer.global_step}, at a learning rate of {rate:.3g}.\n"
             "Any checkpoint from before that is kept. Lower optim.lr, or optim.max_gradient_norm."

@@ -17,14 +17,12 @@ def device_type(accelerator: str) -> str:
     return "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
 
 
-def best_precision(device: str, network: torch.nn.Module) -> str:
+def best_precision(device: str) -> str:
     """bfloat16 only where the hardware computes in it: emulated, it is far slower than float32."""
     if device == "cuda":
         faster = torch.cuda.is_available() and torch.cuda.is_bf16_supported(including_emulation=False)
     else:
-        # Depthwise convolutions take longer in it on a CPU.
-        depthwise = any(isinstance(layer, torch.nn.Conv2d) and layer.groups > 1 for layer in network.modules())
-        faster = device == "cpu" and torch.cpu._is_avx512_bf16_supported() and not depthwise
+        faster = device == "cpu" and torch.cpu._is_avx512_bf16_supported()
     return "bf16-mixed" if faster else "32-true"
 
 
@@ -38,9 +36,9 @@ def roomy_batch_size(device: torch.device, input_size: int) -> int:
 
 
 def best_worker_count(device: torch.device, devices_on_node: int) -> int:
-    """A GPU needs every spare core to feed it. On a CPU the network needs them itself."""
+    """A GPU needs every spare core to feed it. On a CPU the network needs most of them itself."""
     cores = available_cores() // devices_on_node
-    return min(MOST_WORKERS, cores // 4 if device.type == "cpu" else max(1, cores - 1))
+    return min(MOST_WORKERS, (cores + 2) // 4 if device.type == "cpu" else max(1, cores - 1))
 
 
 def describe_device(device: torch.device) -> str:

@@ -30,7 +30,7 @@ from yolov1.training.run_folder import RunConfig, RunFolder, Status, Summary
 from yolov1.training.schedule import Schedule
 from yolov1.training.settings import ImageNetSettings, WandbSettings
 from yolov1.training.signals import Stopped, StopRequests
-from yolov1.weights.file import read_header, read_tensors
+from yolov1.weights.file import SHIPPED, read_header, read_tensors
 from yolov1.weights.transfer import transfer_weights
 
 if TYPE_CHECKING:
@@ -45,6 +45,8 @@ NEEDLESS_WARNINGS = (
     ".*resuming from a checkpoint that ended before the epoch ended",
     ".*Using `DistributedSampler` with the dataloaders",
     ".*LeafSpec",
+    "Total length of `list` across ranks is zero",
+    ".*in eval mode at the start of training",
 )
 
 
@@ -53,6 +55,7 @@ def run_job(config: RunConfig, folder: RunFolder, resumes: bool) -> None:
     keep_freed_memory()
     for name in ("lightning.pytorch", "lightning.fabric"):
         logging.getLogger(name).setLevel(logging.WARNING)
+    logging.getLogger("timm").setLevel(logging.ERROR)  # it lists the classifier's weights that a backbone doesn't use
     for pattern in NEEDLESS_WARNINGS:
         warnings.filterwarnings("ignore", pattern)
     stops = StopRequests()
@@ -82,9 +85,10 @@ class Job:
         # All that can be wrong with the settings shows here, before any download.
         self.data = assemble.build_data(config)
         network = assemble.build_network(config, self.data.source.classes)
-        self.trainer = assemble.build_trainer(config, network, folder.path)
+        self.trainer = assemble.build_trainer(config, folder.path)
         starts = self.is_first and not self.resumes
-        loaded = transfer_weights(network, config.model.weights) if starts and config.model.weights else None
+        self.weights = assemble.starting_weights(config.model, network.spec.classes)
+        loaded = transfer_weights(network, self.weights) if starts and self.weights else None
         if self.is_first:
             self.data.source.prepare()
             _ = self.data.splits  # a bad label ends the run before the other ranks have started
@@ -93,7 +97,14 @@ class Job:
 
         self.module = assemble.build_module(config, network, self.data)
         limits = config.trainer
-        self.schedule = Schedule(config.optim.lr, config.optim.schedule, limits.epochs, limits.steps, limits.seconds)
+        self.schedule = Schedule(
+            config.optim.lr,
+            config.optim.schedule,
+            limits.epochs,
+            limits.steps,
+            limits.seconds,
+            limits.check_val_every_n_epoch == "auto",
+        )
         self.monitor = Monitor(self.schedule)
         self.pictures = Pictures(self.module, folder)
         self.wandb: WandbRun | None = None
@@ -156,7 +167,7 @@ class Job:
         """The test split's one and only look at this run."""
         if self.is_first:
             self.module.scored_network.load_state_dict(read_tensors(self.folder.weights))
-        if self.config.data.test_split is None:
+        if self.data.splits.test is None:
             return None
         self.trainer.test(self.module, datamodule=self.data, verbose=False)  # which shares rank 0's weights
         return self.module.result
@@ -219,6 +230,6 @@ class Job:
             best_step=kept.step if kept else None,
             training_seconds=round(self.schedule.elapsed, 1),
             images_per_second=self.monitor.images_per_second,
-            initial_weights=str(model.weights or pretrained),
+            initial_weights="shipped" if self.weights == SHIPPED else str(self.weights or pretrained),
             device=describe_hardware(self.trainer),
         )

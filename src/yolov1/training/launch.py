@@ -15,7 +15,7 @@ from hydra.core.hydra_config import HydraConfig
 from hydra.errors import HydraException, MissingConfigException
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
-from omegaconf.errors import OmegaConfBaseException
+from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 import yolov1
 from yolov1.errors import UserError
@@ -28,7 +28,14 @@ CONF = PACKAGE / "conf" if (PACKAGE / "conf").is_dir() else PACKAGE.parents[1] /
 
 # What may differ on the machine that continues a run.
 MACHINE_KEYS = (
-    *("data.root", "data.num_workers", "data.batch_size", "checkpoint.every_n_epochs", "checkpoint.every_minutes"),
+    *(
+        "data.root",
+        "data.num_workers",
+        "data.batch_size",
+        "data.cache_gb",
+        "checkpoint.every_n_epochs",
+        "checkpoint.every_minutes",
+    ),
     *("trainer.accelerator", "trainer.devices", "trainer.num_nodes", "trainer.precision"),
 )
 
@@ -93,7 +100,11 @@ def _compose(arguments: list[str]) -> tuple[dict[str, Any], RunFolder] | None:
     def task(composed: DictConfig) -> None:
         job = HydraConfig.get()
         folder = RunFolder(Path(job.runtime.output_dir))
-        content = _plain(composed) | {"overrides": list(job.overrides.task)}
+        try:
+            content = _plain(composed) | {"overrides": list(job.overrides.task)}
+        except OmegaConfBaseException:
+            folder.remove_if_empty()
+            raise
         if content.pop("resume") is not None:
             raise UserError("Give resume=RUN on the command line, by itself.")
         if job.mode == RunMode.MULTIRUN:
@@ -117,10 +128,12 @@ def _compose(arguments: list[str]) -> tuple[dict[str, Any], RunFolder] | None:
 
 
 def _plain(config: DictConfig) -> Any:
-    return OmegaConf.to_container(config, resolve=True)
+    return OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
 
 
 def _explain_hydra(error: Exception) -> str:
+    if isinstance(error, MissingMandatoryValue):
+        return f"{error.full_key} is needed: add {error.full_key}=..."
     if isinstance(error, MissingConfigException) and error.options:
         return f"There is no config {error.missing_cfg_file}. Choose from: {', '.join(error.options)}."
     cause = error.__cause__

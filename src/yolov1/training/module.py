@@ -2,6 +2,7 @@
 
 import copy
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -73,11 +74,15 @@ class TrainingModule(LightningModule, ABC):
         return {"loss": values.sum(), "names": list(terms), "values": values.detach()}
 
     def configure_optimizers(self) -> Optimizer:
-        # As in darknet, biases and the scales of batch norm don't decay.
-        decays = {p: p.ndim > 1 and not name.endswith("bias") for name, p in self.network.named_parameters()}
+        members = defaultdict(list)
+        for name, parameter in self.network.named_parameters():
+            if parameter.requires_grad:
+                # As in darknet, biases and the scales of batch norm don't decay.
+                is_exempt = parameter.ndim == 1 or name.endswith("bias")
+                members[is_exempt, self.optim.backbone_share if name.startswith("backbone.") else 1].append(parameter)
         groups = [
-            {"params": [p for p in decays if decays[p]], "weight_decay": self.optim.weight_decay},
-            {"params": [p for p in decays if not decays[p]], "weight_decay": 0.0},
+            {"params": parameters, "weight_decay": 0.0 if is_exempt else self.optim.weight_decay, "share": share}
+            for (is_exempt, share), parameters in sorted(members.items())
         ]
         # A fused optimiser undoes float16's loss scaling itself, which is too late for clipping.
         fused = self.trainer.precision != "16-mixed"

@@ -1,4 +1,7 @@
-"""The composed config as checked, typed data. `conf/` holds the values and says what they mean."""
+"""The composed config as checked, typed data. `conf/` holds the values and says what they mean.
+
+A default here is what a saved run that lacks the key was trained with.
+"""
 
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -15,6 +18,7 @@ from pydantic import (
     model_validator,
 )
 
+from yolov1.data.custom import Format
 from yolov1.evaluation.scores import Protocol
 from yolov1.spec import Architecture, BackboneSpec, ModelSpec, Probability, Strict
 
@@ -25,6 +29,7 @@ Share = Annotated[float, Field(gt=0, le=1)]
 
 class BackboneSettings(BackboneSpec):
     pretrained: bool = False
+    frozen_stride: PositiveInt | None = None
 
 
 class PaperLossSettings(Strict):
@@ -33,17 +38,27 @@ class PaperLossSettings(Strict):
     lambda_noobj: NonNegativeFloat
 
 
+class DenseLossSettings(Strict):
+    kind: Literal["dense"]
+    cells_per_object: PositiveInt | None
+    focal_power: Literal[0] | Annotated[float, Field(ge=1)]  # in between, the gradient is infinite at a perfect score
+    box: Literal["giou", "squared_error"]
+    box_weight: NonNegativeFloat
+
+
 class CrossEntropySettings(Strict):
     kind: Literal["cross_entropy"]
 
 
 class ModelSettings(Architecture):
     backbone: BackboneSettings
-    loss: PaperLossSettings | CrossEntropySettings = Field(discriminator="kind")
-    weights: AbsolutePath | None
+    loss: PaperLossSettings | DenseLossSettings | CrossEntropySettings = Field(discriminator="kind")
+    weights: Literal["auto"] | AbsolutePath | None = Field(union_mode="left_to_right")
 
     def spec(self, classes: tuple[str, ...]) -> ModelSpec:
-        architecture = self.model_dump(exclude={"loss": True, "weights": True, "backbone": {"pretrained"}})
+        architecture = self.model_dump(
+            exclude={"loss": True, "weights": True, "backbone": {"pretrained", "frozen_stride"}}
+        )
         return ModelSpec(**architecture, classes=classes)
 
 
@@ -55,6 +70,7 @@ class DataSettings(Strict):
     limit: PositiveInt | None
     batch_size: PositiveInt | None
     num_workers: NonNegativeInt | None
+    cache_gb: NonNegativeFloat = 0
 
     @model_validator(mode="after")
     def _test_is_only_scored(self) -> Self:
@@ -85,6 +101,12 @@ class ShapesSettings(DataSettings):
     protocol: Protocol
 
 
+class CustomSettings(DataSettings):
+    name: Literal["custom"]
+    format: Format | None
+    protocol: Protocol
+
+
 class ImageNetSettings(DataSettings):
     name: Literal["imagenet"]
     val_labels: AbsolutePath | None
@@ -95,6 +117,8 @@ class AugmentSettings(Strict):
     flip: bool
     saturation: float = Field(ge=1)
     exposure: float = Field(ge=1)
+    zoom: float = Field(1, ge=1, le=10)
+    mosaic: float = Field(0, ge=0, le=1)
 
 
 class ScheduleSettings(Strict):
@@ -107,6 +131,7 @@ class ScheduleSettings(Strict):
 class OptimSettings(Strict):
     name: Literal["sgd", "adamw"]
     lr: PositiveFloat
+    backbone_share: Share = 1
     momentum: Probability
     weight_decay: NonNegativeFloat
     batch_size: PositiveInt
@@ -127,6 +152,7 @@ class TrainerSettings(Strict):
     max_epochs: PositiveInt | Literal[-1] | None
     max_steps: PositiveInt | Literal[-1]
     max_time: str | None
+    check_val_every_n_epoch: PositiveInt | Literal["auto"] | None
     log_every_n_steps: PositiveInt
     enable_progress_bar: bool
 
@@ -186,7 +212,7 @@ class CheckpointSettings(Strict):
 class Settings(Strict):
     seed: int = Field(ge=0, lt=2**32)
     model: ModelSettings
-    data: VocSettings | ShapesSettings | ImageNetSettings = Field(discriminator="name")
+    data: VocSettings | ShapesSettings | CustomSettings | ImageNetSettings = Field(discriminator="name")
     augment: AugmentSettings
     optim: OptimSettings
     trainer: TrainerSettings
@@ -198,4 +224,8 @@ class Settings(Strict):
         classifies = {self.model.is_classifier, self.model.loss.kind == "cross_entropy", self.data.name == "imagenet"}
         if len(classifies) > 1:
             raise ValueError("data=imagenet, model/head=classifier and model/loss=cross_entropy only work together.")
+        if (self.model.head.kind == "dense") != (self.model.loss.kind == "dense"):
+            raise ValueError("model/head=dense and model/loss=dense only work together.")
+        if self.model.is_classifier and (self.augment.zoom > 1 or self.augment.mosaic):
+            raise ValueError("augment.zoom and augment.mosaic are for detectors.")
         return self

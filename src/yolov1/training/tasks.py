@@ -1,6 +1,7 @@
 """The two things that we train: detectors, and classifiers whose backbones detectors start from."""
 
 import itertools
+from collections.abc import Callable
 
 import numpy as np
 import torch
@@ -8,7 +9,6 @@ from torch import Tensor
 
 from yolov1.evaluation.scores import Protocol
 from yolov1.inference.suppression import select_detections
-from yolov1.models.loss import PaperLoss
 from yolov1.models.network import Network
 from yolov1.structures import Batch, Detections, Split
 from yolov1.training.datamodule import DataModule
@@ -16,12 +16,15 @@ from yolov1.training.metric import DetectionAP
 from yolov1.training.module import Result, TrainingModule
 from yolov1.training.settings import OptimSettings
 
+DetectionLoss = Callable[[Tensor, Tensor, Tensor], dict[str, Tensor]]
+"""From a head's output, true boxes and labels to named terms."""
+
 
 class DetectionModule(TrainingModule):
     ranked_by = "val_map"
 
     def __init__(
-        self, network: Network, data: DataModule, optim: OptimSettings, loss: PaperLoss, protocol: Protocol
+        self, network: Network, data: DataModule, optim: OptimSettings, loss: DetectionLoss, protocol: Protocol
     ) -> None:
         super().__init__(network, data, optim)
         self.loss, self.protocol = loss, protocol

@@ -16,6 +16,7 @@ from yolov1.spec import ModelSpec, Strict
 FORMAT: Final = 1
 HEADER_KEY = "yolov1"
 NAME_IN_RUN = "model.safetensors"
+SHIPPED = Path(__file__).with_name("mobile_yolo.safetensors")
 
 
 class Header(Strict):

@@ -1,0 +1,9 @@
+# @package _global_
+# The dense head: one box a cell, as distances to its edges, with sigmoid scores of its own.
+defaults:
+  - 4_focal_loss
+  - _self_
+
+model:
+  loss:
+    focal_power: 0

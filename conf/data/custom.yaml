@@ -1,0 +1,11 @@
+name: custom
+root: ??? # a folder of images with VOC XML, YOLO txt or COCO JSON labels
+format: null # voc, yolo or coco; null: recognised from the files
+train_split: trainval # without the images of val_split
+val_split: val # the data's own, or else a fifth of its training images; null: train on them too
+test_split: test # scored once at the end, if the data has one
+protocol: voc12
+limit: null
+batch_size: null
+num_workers: null
+cache_gb: 3

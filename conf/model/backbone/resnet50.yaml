@@ -1,0 +1,3 @@
+name: resnet50.a1_in1k
+pretrained: true
+frozen_stride: 4

@@ -1,0 +1,2 @@
+# Each cell of the neck's grids predicts one box, with class scores of its own.
+kind: dense

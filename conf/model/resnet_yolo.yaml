@@ -1,0 +1,22 @@
+# @package _global_
+# mobile_yolo's design, sized for a GPU. Its accuracy is unmeasured.
+defaults:
+  - mobile_yolo
+  - _self_
+  - override /model/backbone: resnet50
+
+model:
+  input_size: 576
+  neck:
+    width: 256
+    strides: [8, 16, 32]
+    depth: 3
+    separable: false
+  weights: null
+
+optim:
+  lr: 1e-3
+  batch_size: 32
+
+trainer:
+  max_epochs: 60

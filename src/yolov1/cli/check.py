@@ -1,0 +1,108 @@
+"""yolov1 check"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from yolov1.cli.options import DATA_HELP, add_format, add_json
+from yolov1.errors import UserError
+
+if TYPE_CHECKING:
+    from yolov1.data.custom import Dataset
+
+SHEET_IMAGES, SHEET_SIDE = 24, 400
+
+
+def add_parser(new_parser: Callable[..., argparse.ArgumentParser]) -> None:
+    parser = new_parser("check", help="describe a data set, and list its problems")
+    parser.add_argument("data", type=Path, metavar="DATA", help=DATA_HELP)
+    add_format(parser)
+    parser.add_argument("--out", type=Path, metavar="PATH", help="draw a contact sheet: a .jpg, a .png or a folder")
+    add_json(parser)
+    parser.set_defaults(run=run)
+
+
+def run(options: argparse.Namespace) -> None:
+    from yolov1.data.custom import read_dataset
+
+    sheet = options.out
+    if sheet and sheet.suffix.lower() not in (".jpg", ".jpeg", ".png"):
+        sheet = sheet / "contact_sheet.jpg"
+    if sheet and sheet.exists():
+        raise UserError(f"{sheet} exists, and is not overwritten. Delete it, or give another --out.")
+    dataset = read_dataset(options.data, options.format)
+    print(json.dumps(_as_json(dataset)) if options.json else _report(dataset))
+    if sheet and any(dataset.splits.values()):
+        _draw(dataset, sheet)
+        print(f"Contact sheet: {sheet}", file=sys.stderr if options.json else sys.stdout)
+    if blocking := sum(problem.blocking for problem in dataset.problems):
+        raise UserError(f"{blocking:,} of the problems must be put right before training.")
+
+
+def _as_json(dataset: Dataset) -> dict[str, Any]:
+    return {
+        "format": dataset.format,
+        "classes": dataset.classes,
+        "splits": {
+            name: {"images": len(records), "objects": sum(len(record.labels) for record in records.values())}
+            for name, records in dataset.splits.items()
+        },
+        "problems": [problem._asdict() | {"file": str(problem.file)} for problem in dataset.problems],
+    }
+
+
+def _report(dataset: Dataset) -> str:
+    import numpy as np
+    from tabulate import tabulate
+
+    from yolov1.data.statistics import PAPER_GRID, gather_objects
+
+    found = [gather_objects(records.values()) for records in dataset.splits.values()]
+    labels, sizes = (np.concatenate([np.empty(0), *(objects[part] for objects in found)]) for part in (0, 1))
+
+    def row(title: str, counts: list[int], own: Any) -> list[str]:
+        spread = [f"{size:.0%}" for size in np.percentile(own, (5, 50, 95))] if len(own) else []
+        return [title, *(f"{count:,}" for count in counts), *spread]
+
+    rows = [
+        row(name, [np.count_nonzero(objects.labels == label) for objects in found], sizes[labels == label])
+        for label, name in enumerate(dataset.classes)
+    ]
+    rows.append(row("all objects", [len(objects.labels) for objects in found], sizes))
+    rows.append(row("images", [len(records) for records in dataset.splits.values()], ()))
+    headers = ["class", *dataset.splits, "small", "median", "large"]
+    lost = sum(objects.lost_to_grid for objects in found)
+    return "\n".join(
+        [
+            f"{dataset.root}: {dataset.format.upper()} labels, {len(dataset.classes):,} classes\n",
+            tabulate(rows, headers, disable_numparse=True, stralign="right"),
+            "\nSizes are a box's side as a share of its image's: the 5th, 50th and 95th percentiles.",
+            *(["There is no validation split, so val is a fifth of train, by name."] * dataset.has_automatic_val),
+            f"The paper's {PAPER_GRID}x{PAPER_GRID} grid learns one object a cell, and would lose {lost:,} "
+            f"({lost / max(1, len(labels)):.1%}).",
+            f"\nProblems: {len(dataset.problems) or 'none'}",
+            *(f"{'error' if problem.blocking else 'note'}: {problem}" for problem in dataset.problems),
+        ]
+    )
+
+
+def _draw(dataset: Dataset, path: Path) -> None:
+    import numpy as np
+
+    from yolov1.data.source import spread
+    from yolov1.images import read_image, resize, write_image
+    from yolov1.inference.drawing import contact_sheet, draw_detections
+    from yolov1.structures import Detections
+
+    pictures = []
+    for record in spread([record for records in dataset.splits.values() for record in records.values()], SHEET_IMAGES):
+        boxes = record.boxes * SHEET_SIDE / np.tile(record.size or (), 2)
+        truth = Detections(boxes, np.ones(len(boxes)), record.labels, dataset.classes)
+        pictures.append(draw_detections(resize(read_image(record.path), SHEET_SIDE, "bilinear"), truth, False))
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_image(path, contact_sheet(pictures, columns=6))

@@ -1,0 +1,19 @@
+"""Options that several commands share."""
+
+import argparse
+
+DATA_HELP = "a folder of images with VOC, YOLO or COCO labels"
+
+
+def add_format(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--format", choices=("voc", "yolo", "coco"), help="which labels to read, if there are several")
+
+
+def add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON alone")
+
+
+def fraction(text: str) -> float:
+    if not 0 <= float(text) <= 1:
+        raise argparse.ArgumentTypeError(f"must lie between 0 and 1, unlike {text}")
+    return float(text)

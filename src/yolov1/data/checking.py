@@ -1,0 +1,78 @@
+"""Labels held against their images, whatever format they came in."""
+
+import difflib
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from yolov1.data.labels import ImageLabels, Problems
+from yolov1.images import read_image
+from yolov1.structures import Record
+
+SLIGHT_OVERSHOOT = 0.05  # of the image's side: clipped without a word
+LEAST_SIDE = 1.01  # pixels. A stray click makes a box of none, or of one where pixels are counted as VOC does
+
+
+def measure(image: Path, problems: Problems) -> tuple[int, int] | None:
+    """The upright width and height. All of the file is decoded, since one that is cut short has a sound header."""
+    with problems.reading(image):
+        height, width = read_image(image).shape[:2]
+        return width, height
+    return None
+
+
+def to_record(
+    image: Path, size: tuple[int, int], labels: ImageLabels, label_of: Mapping[str, int], problems: Problems
+) -> Record:
+    """With the usable boxes, in pixels and inside the image."""
+    if min(labels.size) > 0 and labels.size != size and labels.objects:
+        cause = "turned, as by its EXIF orientation," if labels.size == size[::-1] else "resized"
+        problems.block(
+            labels.file,
+            f"It labels {image.name} as {labels.size[0]:g}x{labels.size[1]:g}, but that is {size[0]}x{size[1]}. "
+            f"If it was {cause} since, label it again; else correct the size.",
+        )
+    extent = np.array(size * 2)
+    stated = np.array([found.box for found in labels.objects], np.float64).reshape(-1, 4)
+    stated *= extent if labels.in_fractions else 1
+    boxes = stated.clip(0, extent)
+    usable = (boxes[:, 2:] - boxes[:, :2] > LEAST_SIDE).all(axis=1)
+    overshoots = (np.abs(stated - boxes) > 1 + SLIGHT_OVERSHOOT * extent).any(axis=1)
+    for row in np.flatnonzero(overshoots | ~usable):
+        box = f"The {labels.objects[row].name!r} at {stated[row].round(1).tolist()} in {image.name}"
+        if (stated[row, 2:] < stated[row, :2]).any():
+            problems.block(labels.file, f"{box} has a negative width or height.")
+        elif usable[row]:
+            problems.note(labels.file, f"{box} reaches well past its {size[0]}x{size[1]} pixels, and is clipped.")
+        elif overshoots[row]:
+            problems.block(labels.file, f"{box} lies outside its {size[0]}x{size[1]} pixels.")
+        else:
+            problems.note(labels.file, f"{box} is a pixel wide or high at most, and is left out.")
+    return Record(
+        image,
+        boxes[usable],
+        np.array([label_of[found.name] for found in labels.objects], np.int64)[usable],
+        np.array([found.difficult for found in labels.objects], bool)[usable],
+        size,
+    )
+
+
+def check_classes(splits: Mapping[str, Sequence[Path]], labels: Mapping[Path, ImageLabels], problems: Problems) -> None:
+    """A misspelt class would score 0 and pull the mean down, with nothing to show why."""
+    counts: Counter[str] = Counter()
+    first_file: dict[str, Path] = {}
+    for split, images in splits.items():
+        for own in filter(None, map(labels.get, images)):
+            for found in own.objects:
+                counts[found.name] += split == "train"
+                first_file.setdefault(found.name, own.file)
+    taught = [name for name, count in counts.most_common() if count]
+    spellings = {name.casefold(): name for name in reversed(taught)}
+    for name, file in first_file.items():
+        if (usual := spellings.get(name.casefold(), name)) != name:
+            problems.note(file, f"The class {name!r} counts as another than {usual!r}. Is it misspelt?")
+        elif taught and not counts[name]:
+            hint = "".join(f" Is it {close!r} misspelt?" for close in difflib.get_close_matches(name, taught, 1, 0.8))
+            problems.note(file, f"No training image has the class {name!r}, so it will score 0.{hint}")

@@ -1,0 +1,137 @@
+"""Anyone's data: recognise its format, read it, split it and check it. No file is ever written."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Literal
+
+from tqdm import tqdm
+
+from yolov1.data import coco_json, voc_xml, yolo_txt
+from yolov1.data.checking import check_classes, measure, to_record
+from yolov1.data.labels import ImageLabels, Problems
+from yolov1.data.listing import Listing
+from yolov1.data.source import SplitNames, Splits, read_splits
+from yolov1.data.splitting import find_splits, hold_out
+from yolov1.errors import UserError
+from yolov1.structures import Record, Split
+
+Format = Literal["voc", "yolo", "coco"]
+
+READERS = {"voc": voc_xml.read_voc_xml, "yolo": yolo_txt.read_yolo_txt, "coco": coco_json.read_coco_json}
+PROBLEMS_SHOWN = 5
+
+
+@dataclass(frozen=True)
+class Dataset:
+    root: Path
+    format: Format
+    classes: tuple[str, ...]
+    splits: dict[str, dict[str, Record]]  # by name, then by id
+    has_automatic_val: bool
+    problems: Problems
+
+    def refuse_if_broken(self) -> None:
+        if blocking := [problem for problem in self.problems if problem.blocking]:
+            more = f"\n`yolov1 check` lists this and {len(blocking) - 1:,} more to put right." if blocking[1:] else ""
+            raise UserError(f"{blocking[0]}{more}")
+
+    def ids(self, split: str) -> list[str]:
+        parts = ("train", "val") if split == "trainval" else (split,)
+        if not (ids := [image_id for part in parts for image_id in self.splits.get(part, ())]):
+            raise UserError(f"{self.root} has no split {split!r}. Present: {', '.join(self.splits)}.")
+        return ids
+
+    def read(self, split: str, ids: Sequence[str], classes: Sequence[str] | None = None) -> Split:
+        records = {image_id: record for own in self.splits.values() for image_id, record in own.items()}
+        return Split(f"{self.root.resolve().name} {split}", self.classes, [records[image_id] for image_id in ids])
+
+
+def read_dataset(root: Path, chosen: Format | None = None, only: Collection[str] | None = None) -> Dataset:
+    """`root` is the set's folder, or a file in it such as data.yaml. `only` spares reading the other splits' images."""
+    if not root.exists():
+        raise UserError(f"{root} doesn't exist. Give the folder that holds the images and their labels.")
+    listing, problems = Listing(root if root.is_dir() else root.parent), Problems()
+    chosen = chosen or _recognise(listing)
+    labels = READERS[chosen](listing, problems)
+    members = find_splits(labels, listing, problems)
+    if is_automatic := "val" not in members and len(members.get("train", ())) > 1:
+        train, val = hold_out(members.pop("train"), listing)
+        members = {"train": train, "val": val, **members}
+    check_classes(members, labels.images, problems)
+
+    placed = [image for images in members.values() for image in images]
+    used = {found.name for own in filter(None, map(labels.images.get, placed)) for found in own.objects}
+    classes = tuple(labels.classes or sorted(used))
+    if not used and not any(problem.blocking for problem in problems):
+        problems.block(listing.root, "No image has a labelled object. `yolov1 check` shows what was left out.")
+
+    label_of, stems = {name: label for label, name in enumerate(classes)}, Counter(image.stem for image in placed)
+    splits: dict[str, dict[str, Record]] = {name: {} for name in members}
+    wanted = [(name, image) for name in members if only is None or name in only for image in members[name]]
+    with ThreadPoolExecutor(8) as pool:
+        sizes = pool.map(partial(measure, problems=problems), (image for _, image in wanted))
+        for (name, image), size in zip(wanted, tqdm(sizes, "Checking", len(wanted), False, disable=None), strict=True):
+            if size:
+                record = to_record(image, size, labels.images.get(image, ImageLabels(image, [])), label_of, problems)
+                record = replace(record, name=listing.relative(image)) if stems[image.stem] > 1 else record
+                splits[name][record.id] = record
+    problems.sort(key=lambda problem: (not problem.blocking, problem.file))
+    return Dataset(listing.root, chosen, classes, splits, is_automatic, problems)
+
+
+def _recognise(listing: Listing) -> Format:
+    if not listing.images:
+        raise UserError(f"{listing.root} holds no images. Give the folder that has both the images and their labels.")
+    stems = {name for image in listing.images for name in (image.stem, image.name)}
+    present: dict[Format, bool] = {
+        "voc": any(file.stem in stems for file in listing.ending(".xml")),
+        "yolo": any(file.stem in stems for file in listing.ending(".txt")),
+        "coco": bool(coco_json.label_files(listing)),
+    }
+    match [name for name, is_present in present.items() if is_present]:
+        case [only]:
+            return only
+        case []:
+            raise UserError(
+                f"{listing.root} holds no labels: expected VOC .xml or YOLO .txt named like the images, or COCO .json."
+            )
+        case several:
+            raise UserError(
+                f"{listing.root} holds both {' and '.join(several)} labels, which may differ. "
+                f"Choose: --format {several[0]}, or data.format={several[0]} when training."
+            )
+
+
+@dataclass(frozen=True)
+class Custom:
+    root: Path
+    format: Format | None = None
+
+    @cached_property
+    def dataset(self) -> Dataset:
+        dataset = read_dataset(self.root, self.format)
+        dataset.refuse_if_broken()
+        return dataset
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return self.dataset.classes
+
+    def prepare(self) -> None:
+        """There is nothing to fetch, but the user should hear what was done with their files."""
+        problems = self.dataset.problems
+        for problem in problems[:PROBLEMS_SHOWN]:
+            print(f"Note: {problem}")
+        if len(problems) > PROBLEMS_SHOWN:
+            print(f"`yolov1 check` lists these and {len(problems) - PROBLEMS_SHOWN:,} more.")
+        if self.dataset.has_automatic_val:
+            print("The data has no validation split, so a fifth of the training images are held out, by their names.")
+
+    def read(self, names: SplitNames, limit: int | None) -> Splits:
+        if names.test == "test" and "test" not in self.dataset.splits:
+            names = names._replace(test=None)
+        return read_splits([self.dataset], self.classes, names, limit)

@@ -1,0 +1,101 @@
+"""The files of a data set, and which image a label file or a name stands for."""
+
+import os
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from yolov1.data.labels import Problems
+from yolov1.errors import UserError
+from yolov1.images import IMAGE_SUFFIXES
+
+# Folders that only say what kind of file is inside: images/train/a.jpg and labels/train/a.txt are one thing.
+KIND_FOLDERS = {"images", "img", "imgs", "jpegimages", "labels", "annotations", "imagesets", "main", "", ".", ".."}
+SPLIT_WORD = re.compile(r"(trainval|train|val|test)(?:ing|id|idation)?\d*", re.IGNORECASE)
+
+Key = tuple[str, ...]
+
+
+def split_named(words: Iterable[str]) -> str | None:
+    """The split that the last fitting one of these names, such as val for `valid` or `val2017`."""
+    matches = [found[1].lower() for word in words if (found := SPLIT_WORD.fullmatch(word))]
+    return matches[-1] if matches else None
+
+
+def key_of(name: str) -> Key:
+    """What is left of a path, from any system, without kinds of folder and an image's suffix."""
+    *folders, last = re.split(r"[/\\]", unicodedata.normalize("NFC", name))  # macOS writes accents apart
+    stem = last.rpartition(".")[0] if last.lower().endswith(IMAGE_SUFFIXES) else last
+    return (*(folder for folder in folders if folder.lower() not in KIND_FOLDERS), stem)
+
+
+class Listing:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.files = list(_walk(root, set()))
+        self.images = self.ending(*IMAGE_SUFFIXES)
+        self.keys = {image: key_of(self.relative(image)) for image in self.images}
+        self._by_tail: dict[Key, list[Path]] = defaultdict(list)
+        for image, key in self.keys.items():
+            for start in range(len(key)):
+                self._by_tail[key[start:]].append(image)
+
+    def ending(self, *suffixes: str) -> list[Path]:
+        return [file for file in self.files if file.name.lower().endswith(suffixes)]
+
+    def relative(self, path: Path) -> str:
+        return "/".join(path.parts[len(self.root.parts) :])
+
+    def split_by_folder(self, path: Path) -> str | None:
+        return split_named(path.parts[len(self.root.parts) : -1])
+
+    def find_image(self, name: str, named_in: Path, split: str | None = None) -> Path | None:
+        """The image whose path ends most like `name`, which may come from another machine."""
+        key = key_of(f"{self.relative(named_in.parent)}/{name}")
+        found = next((images for start in range(len(key)) if (images := self._by_tail.get(key[start:]))), [])
+        for is_likelier in (
+            lambda image: self.keys[image] == key,
+            lambda image: self.split_by_folder(image) == split,
+            lambda image: name.lower().endswith(image.suffix.lower()),
+        ):
+            if len(found) > 1:
+                found = list(filter(is_likelier, found)) or found
+        if len(found) > 1:
+            raise UserError(f"{name!r} could be {self.relative(found[0])} or {self.relative(found[1])}. Rename one.")
+        return found[0] if found else None
+
+    def pair(self, label_files: Iterable[Path], problems: Problems) -> dict[Path, Path]:
+        """Each image's label file, by name: a.jpg has a.xml or a.jpg.xml, beside it or in a folder like its own."""
+        found: dict[Path, Path | None] = {}
+        for file in label_files:
+            with problems.reading(file):
+                found[file] = self.find_image(file.stem, file, self.split_by_folder(file))
+        mirrored = {
+            file
+            for file, image in found.items()
+            if image and self.keys[image] == key_of(self.relative(file.with_suffix("")))
+        }
+        mirrored_folders = {file.parent for file in mirrored}
+        pairs: dict[Path, Path] = {}
+        for file, image in found.items():
+            # Where its neighbours have images of their own, one of this name elsewhere is another picture.
+            if image is None or (file.parent in mirrored_folders and file not in mirrored):
+                problems.note(file, "There is no image of this name, so it is left out.")
+            elif pairs.setdefault(image, file) != file:
+                problems.block(file, f"It labels the same image as {self.relative(pairs[image])}. Keep one of them.")
+        return pairs
+
+
+def _walk(folder: Path, above: set[str]) -> Iterator[Path]:
+    """In order of name and through links, without hidden files and without our own runs, which hold pictures."""
+    if (real := os.path.realpath(folder)) in above or (above and (folder / "augmented_batch.jpg").exists()):
+        return
+    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+        if entry.name.startswith((".", "__MACOSX", "@eaDir")):
+            continue
+        if entry.is_dir():
+            yield from _walk(folder / entry.name, above | {real})
+        else:
+            yield folder / entry.name

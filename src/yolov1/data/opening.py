@@ -1,0 +1,37 @@
+"""One split of whatever data a path holds, for the commands that score."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from yolov1.data.custom import Format, read_dataset
+from yolov1.data.devkit import SPLIT_LISTS, Devkit
+from yolov1.data.labels import Problem
+from yolov1.data.voc import VOC_CLASSES, YEAR_FOLDERS, YEARS, year_folder
+from yolov1.structures import Split
+
+
+def open_split(root: Path, split: str, chosen: Format | None = None) -> tuple[Split, list[Problem]]:
+    """With notes on what was done to the labels.
+
+    PASCAL VOC, in its earliest year there, is read as its devkit reads it. So is a folder like it that has no images
+    to check against. Any other data is read as `data=custom` reads it.
+    """
+    for folder in () if chosen else (root, *(year_folder(root, year) for year in YEARS)):
+        is_voc = folder.resolve().name in YEAR_FOLDERS
+        if (folder / SPLIT_LISTS).is_dir() and (is_voc or not (folder / "JPEGImages").is_dir()):
+            devkit = Devkit(folder)
+            found = devkit.read(split, devkit.ids(split))
+            if not is_voc:
+                return found, []
+            if set(found.classes) <= set(VOC_CLASSES):  # else it is someone's own data under VOC's name
+                return _relabelled(found, VOC_CLASSES), []
+    dataset = read_dataset(root, chosen, only=("train", "val") if split == "trainval" else (split,))
+    dataset.refuse_if_broken()
+    return dataset.read(split, dataset.ids(split)), dataset.problems
+
+
+def _relabelled(split: Split, classes: tuple[str, ...]) -> Split:
+    labels = np.array([classes.index(name) for name in split.classes], int)
+    return Split(split.name, classes, [replace(record, labels=labels[record.labels]) for record in split.records])

@@ -1,0 +1,50 @@
+"""The loss of a dense head. Each setting is one step away from the paper's loss, and can be turned back."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import torch
+from torch import Tensor
+
+from yolov1.boxes import generalised_iou
+from yolov1.models import dense
+from yolov1.models.assignment import assign
+
+
+@dataclass(frozen=True)
+class DenseLoss:
+    sides: tuple[int, ...]  # of the head's grids
+    cells_per_object: int | None = 8  # None: the cell that holds its centre, as in the paper
+    focal_power: float = 2.0  # 0: plain cross-entropy
+    box: Literal["giou", "squared_error"] = "giou"
+    box_weight: float = 2.0
+
+    def __call__(self, output: Tensor, boxes: Tensor, labels: Tensor) -> dict[str, Tensor]:
+        """Train on the sum of the terms.
+
+        output: (N, K, 4 + C). boxes: (N, M, 4) corners in fractions of the image. labels: (N, M), padded.
+        """
+        cells = dense.cells_of(self.sides, output.device)
+        predicted, logits = dense.split(output, cells)
+        pairs = assign(predicted, logits, cells, boxes, labels, self.cells_per_object)
+
+        # Quality focal loss (Li et al., 2020): scores that are nearly right, as most background is, hardly count.
+        target = torch.zeros_like(logits).index_put((pairs.image, pairs.cell, pairs.label), pairs.quality)
+        class_error = torch.nn.functional.binary_cross_entropy_with_logits(logits, target, reduction="none")
+        class_error = class_error * (logits.sigmoid() - target).abs() ** self.focal_power
+
+        chosen = predicted[pairs.image, pairs.cell]
+        if self.box == "giou":
+            box_error = 1 - generalised_iou(chosen, pairs.box)
+        else:
+            size = cells.size[pairs.cell]
+            box_error = (_as_in_paper(chosen, size) - _as_in_paper(pairs.box, size)).square().sum(-1)
+
+        total = pairs.quality.sum().clamp(min=1)
+        return {"class": class_error.sum() / total, "box": self.box_weight * (box_error * pairs.quality).sum() / total}
+
+
+def _as_in_paper(boxes: Tensor, cell_size: Tensor) -> Tensor:
+    """(P, 4) corners -> (P, 4): the centre in cells, and the roots of width and height."""
+    centre, size = (boxes[:, :2] + boxes[:, 2:]) / 2, boxes[:, 2:] - boxes[:, :2]
+    return torch.cat([centre / cell_size, size.clamp(min=1e-6).sqrt()], dim=-1)
