@@ -43,8 +43,9 @@ def loss_gradient_and_boxes(run: Path, shapes: Path, device: str) -> tuple[float
     if device == "cuda":
         torch.cuda.set_sync_debug_mode("default")
     loss.backward()
+    detector = Detector.load(run, device=device)
     gradient = torch.cat([parameter.grad.flatten().cpu() for parameter in network.parameters()])
-    return loss.item(), gradient, [found.boxes for found in Detector(network)([record.path for record in records])]
+    return loss.item(), gradient, [found.boxes for found in detector([record.path for record in records])]
 
 
 def main(overrides: list[str]) -> bool:
@@ -70,7 +71,7 @@ def main(overrides: list[str]) -> bool:
                 0,
                 1e-2,
             ),
-            check("largest difference in a detection, in pixels", max(shifts), 0, 0.05),
+            check("largest difference in a detection, in pixels (a GPU predicts in float16)", max(shifts), 0, 1),
         ]
 
         data = overrides or ["data=shapes", f"data.root={shapes}"]

@@ -12,6 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
+import torch
 from hydra import compose, initialize_config_dir
 from omegaconf import OmegaConf
 from PIL import Image
@@ -21,6 +22,7 @@ from yolov1.training.settings import Settings
 
 REPOSITORY = Path(__file__).parents[1]
 FIXTURES = REPOSITORY / "tests" / "fixtures"
+SHAPES_RUN = FIXTURES / "run-format-1"  # finds circles, squares and triangles
 TRAIN_PY = [sys.executable, str(REPOSITORY / "train.py")]
 YOLOV1 = [str(Path(sys.executable).with_name("yolov1"))]
 TRAIN = [*YOLOV1, "train"]
@@ -91,6 +93,11 @@ def evaluate(*arguments):
     return json.loads(run(*YOLOV1, "eval", *arguments, "--json").stdout)
 
 
+def predict(*arguments, **options):
+    lines = run(*YOLOV1, "predict", *arguments, "--json", **options).stdout.splitlines()
+    return [json.loads(line) for line in lines]
+
+
 def summary_of(folder):
     return json.loads((folder / "summary.json").read_text())
 
@@ -117,6 +124,14 @@ def settings_for(*overrides):
 
 def spec_for(*overrides, classes=3):
     return settings_for(*overrides).model.spec(tuple(f"class{number}" for number in range(classes)))
+
+
+def from_darknet_order(flat, side, boxes_per_cell, classes):
+    """Darknet's vector is three blocks: class scores, confidences, boxes."""
+    sizes = [side * side * count for count in (classes, boxes_per_cell, boxes_per_cell * 4)]
+    scores, confidence, boxes = (block.unflatten(1, (side, side, -1)) for block in flat.split(sizes, dim=1))
+    per_box = torch.cat([boxes.unflatten(-1, (boxes_per_cell, 4)), confidence.unsqueeze(-1)], dim=-1)
+    return torch.cat([per_box.flatten(-2), scores], dim=-1)
 
 
 def split_of(images, classes=("a", "b")):

@@ -1,7 +1,7 @@
 """Reading text, and writing files that are whole or absent."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -14,6 +14,11 @@ def read_text(path: Path) -> str:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+
+
+def read_lines(path: Path) -> list[str]:
+    """Stripped, and without blank ones."""
+    return list(filter(None, map(str.strip, read_text(path).splitlines())))
 
 
 @contextmanager
@@ -36,3 +41,24 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 def write_file(path: Path, content: bytes | str) -> None:
     with replacing(path) as file:
         file.write(content.encode() if isinstance(content, str) else content)
+
+
+def prepare_new_file(path: Path) -> None:
+    """For a command's --out, before the work starts."""
+    if os.path.lexists(path):
+        raise UserError(f"{path} exists, and is not overwritten. Delete it, or give another --out.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+
+
+def walk(folder: Path, skip: Callable[[Path], bool], above: frozenset[str] = frozenset()) -> Iterator[Path]:
+    """The files in order of name and through links, without hidden ones and the subfolders to `skip`."""
+    if (real := os.path.realpath(folder)) in above:
+        return
+    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+        path = folder / entry.name
+        if entry.name.startswith((".", "__MACOSX", "@eaDir")):
+            continue
+        if not entry.is_dir():
+            yield path
+        elif not skip(path):
+            yield from walk(path, skip, above | {real})

@@ -18,17 +18,20 @@ IMAGE_SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".webp", ".tif", ".t
 
 
 def read_image(path: Path) -> Array:
+    return decode_image(path.read_bytes(), path)
+
+
+def decode_image(encoded: bytes, name: object) -> Array:
     """The picture turned upright by its EXIF orientation, whatever its colour mode and depth."""
-    encoded = path.read_bytes()
     try:
         Image.open(io.BytesIO(encoded))  # reads the header alone, so a huge picture is refused before it fills memory
         image = cv2.imdecode(np.frombuffer(encoded, np.uint8), cv2.IMREAD_COLOR_RGB)
     except Image.DecompressionBombError as error:
-        raise UserError(f"{path} has more than 178 megapixels. Scale it down, or cut it into tiles.") from error
+        raise UserError(f"{name} has more than 178 megapixels. Scale it down, or cut it into tiles.") from error
     except (OSError, ValueError, cv2.error):
         image = None
     if image is None:
-        raise UserError(f"{path} is not a readable image. Replace it, or take it out of the data set.")
+        raise UserError(f"{name} is not a readable image. It is damaged, cut short, or of another kind.")
     return image
 
 

@@ -7,6 +7,7 @@ from pydantic_core import ErrorDetails
 
 from yolov1.errors import UserError
 from yolov1.images import ResizeRule
+from yolov1.rows import Layer
 
 Probability = Annotated[float, Field(ge=0, lt=1)]
 
@@ -42,6 +43,7 @@ def _describe(problem: ErrorDetails, content: Any) -> str:
 
 class BackboneSpec(Strict):
     name: str  # a table in `models/tables.py`, or a timm model
+    layers: tuple[Layer, ...] = ()  # the table itself, if it is neither
 
 
 class NeckSpec(Strict):
@@ -71,6 +73,13 @@ class LocallyConnectedHead(Strict):
     dropout: Probability
 
 
+class TableHead(Strict):
+    """As a darknet .cfg gives it."""
+
+    kind: Literal["table"]
+    layers: tuple[Layer, ...]  # all but the last, whose size follows from S, B and the classes
+
+
 class ConvolutionalHead(Strict):
     kind: Literal["convolutional"]
 
@@ -83,7 +92,7 @@ class ClassifierHead(Strict):
     kind: Literal["classifier"]
 
 
-HeadSpec = FullyConnectedHead | LocallyConnectedHead | ConvolutionalHead | DenseHead | ClassifierHead
+HeadSpec = FullyConnectedHead | LocallyConnectedHead | TableHead | ConvolutionalHead | DenseHead | ClassifierHead
 
 
 class Architecture(Strict):
@@ -91,7 +100,7 @@ class Architecture(Strict):
     neck: NeckSpec
     head: HeadSpec = Field(discriminator="kind")
     batch_norm: bool
-    input_size: int = Field(ge=32, le=4096)
+    input_size: int = Field(ge=16, le=4096)
     grid_size: PositiveInt  # S. A dense head uses neither this nor B
     boxes_per_cell: PositiveInt  # B
     resize: ResizeRule

@@ -71,5 +71,9 @@ class Detections:
         keep = self.scores > score
         return Detections(self.boxes[keep], self.scores[keep], self.labels[keep], self.classes)
 
+    def as_json(self) -> list[dict[str, Any]]:
+        columns = self.names, self.scores.astype(float).round(6).tolist(), self.boxes.astype(float).round(2).tolist()
+        return [{"label": name, "score": score, "box": box} for name, score, box in zip(*columns, strict=True)]
+
     def __len__(self) -> int:
         return len(self.scores)

@@ -1,16 +1,15 @@
 import numpy as np
 import pytest
-from helpers import spec_for
+from helpers import SHAPES_RUN
 from PIL import Image, ImageOps
 
 from yolov1 import Detector
 from yolov1.errors import UserError
-from yolov1.models.network import Network
 
 
 @pytest.fixture(scope="module")
 def detector():
-    return Detector(Network(spec_for("experiment=smoke")), score=0)
+    return Detector.load(SHAPES_RUN, score=0)
 
 
 def test_every_form_of_a_rotated_photo_gives_the_same_boxes(detector, tmp_path):
@@ -33,3 +32,16 @@ def test_every_form_of_a_rotated_photo_gives_the_same_boxes(detector, tmp_path):
 def test_other_arrays_are_refused(detector, array):
     with pytest.raises(UserError, match="height, width, 3"):
         detector(array)
+
+
+def test_a_16_bit_picture_is_the_same_as_a_file_and_in_memory(detector, tmp_path):
+    Image.fromarray(np.random.default_rng(0).integers(0, 2**16, (40, 50), np.uint16)).save(path := tmp_path / "a.png")
+    np.testing.assert_array_equal(detector(Image.open(path)).scores, detector(path).scores)
+
+
+def test_a_stream_may_reuse_its_array(detector):
+    frames = np.random.default_rng(0).integers(0, 256, (9, 40, 50, 3), np.uint8)
+    buffer = np.empty_like(frames[0])
+    reusing = (np.copyto(buffer, frame) or buffer for frame in frames)
+    for found, frame in zip(detector.stream(reusing), frames, strict=True):
+        np.testing.assert_array_equal(found.scores, detector(frame).scores)

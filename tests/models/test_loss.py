@@ -1,18 +1,10 @@
 import numpy as np
 import pytest
 import torch
-from helpers import FIXTURES
+from helpers import FIXTURES, from_darknet_order
 
 from yolov1.models.loss import PaperLoss
 from yolov1.structures import NO_OBJECT
-
-
-def from_darknet_order(flat, side, boxes_per_cell, classes):
-    """Darknet's vector is three blocks: class scores, confidences, boxes."""
-    sizes = [side * side * count for count in (classes, boxes_per_cell, boxes_per_cell * 4)]
-    scores, confidence, boxes = (block.unflatten(1, (side, side, -1)) for block in flat.split(sizes, dim=1))
-    per_box = torch.cat([boxes.unflatten(-1, (boxes_per_cell, 4)), confidence.unsqueeze(-1)], dim=-1)
-    return torch.cat([per_box.flatten(-2), scores], dim=-1)
 
 
 @pytest.mark.parametrize("name", ["loss-voc", "loss-three-boxes"])

@@ -6,9 +6,10 @@ from helpers import spec_for
 from torch import nn
 
 from yolov1.errors import UserError
-from yolov1.models.layers import Conv, LocallyConnected, MaxPool, Shape, build_layers
+from yolov1.models.layers import LocallyConnected, Shape, build_layers
 from yolov1.models.loss import PaperLoss
 from yolov1.models.network import Network
+from yolov1.rows import Conv, MaxPool
 
 TINY = ["model/backbone=tiny", "model.neck.width=8"]
 

@@ -9,6 +9,7 @@ CHOICES = [
     f"{'experiment=ablation ' * (group == 'ablation')}{group}={file.stem} data.root=anywhere"
     for group in ("model", "data", "trainer", "logger", "experiment", "optim", "augment", "ablation")
     for file in sorted((REPOSITORY / "conf" / group).glob("*.yaml"))
+    if file.stem != "from_weights"
 ]
 
 

@@ -25,7 +25,8 @@ from helpers import (
     wait_for,
 )
 
-from yolov1.weights.file import load_network, read_header, save_weights
+from yolov1.weights.file import load_network, save_weights
+from yolov1.weights.header import read_header
 
 pytestmark = pytest.mark.slow
 

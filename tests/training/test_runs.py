@@ -12,7 +12,8 @@ from PIL import Image
 
 from yolov1 import Detector
 from yolov1.data.opening import open_split
-from yolov1.weights.file import read_header, read_tensors
+from yolov1.weights.file import read_tensors
+from yolov1.weights.header import read_header
 
 pytestmark = pytest.mark.slow
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from yolov1.cli.options import DATA_HELP, add_format, add_json
 from yolov1.errors import UserError
+from yolov1.files import prepare_new_file
 
 if TYPE_CHECKING:
     from yolov1.data.custom import Dataset
@@ -33,8 +34,8 @@ def run(options: argparse.Namespace) -> None:
     sheet = options.out
     if sheet and sheet.suffix.lower() not in (".jpg", ".jpeg", ".png"):
         sheet = sheet / "contact_sheet.jpg"
-    if sheet and sheet.exists():
-        raise UserError(f"{sheet} exists, and is not overwritten. Delete it, or give another --out.")
+    if sheet:
+        prepare_new_file(sheet)
     dataset = read_dataset(options.data, options.format)
     print(json.dumps(_as_json(dataset)) if options.json else _report(dataset))
     if sheet and any(dataset.splits.values()):
@@ -65,7 +66,7 @@ def _report(dataset: Dataset) -> str:
     found = [gather_objects(records.values()) for records in dataset.splits.values()]
     labels, sizes = (np.concatenate([np.empty(0), *(objects[part] for objects in found)]) for part in (0, 1))
 
-    def row(title: str, counts: list[int], own: Any) -> list[str]:
+    def row(title: str, counts: list[Any], own: Any) -> list[str]:
         spread = [f"{size:.0%}" for size in np.percentile(own, (5, 50, 95))] if len(own) else []
         return [title, *(f"{count:,}" for count in counts), *spread]
 
@@ -104,5 +105,4 @@ def _draw(dataset: Dataset, path: Path) -> None:
         boxes = record.boxes * SHEET_SIDE / np.tile(record.size or (), 2)
         truth = Detections(boxes, np.ones(len(boxes)), record.labels, dataset.classes)
         pictures.append(draw_detections(resize(read_image(record.path), SHEET_SIDE, "bilinear"), truth, False))
-    path.parent.mkdir(parents=True, exist_ok=True)
     write_image(path, contact_sheet(pictures, columns=6))

@@ -1,8 +1,20 @@
 """Options that several commands share."""
 
 import argparse
+from pathlib import Path
 
 DATA_HELP = "a folder of images with VOC, YOLO or COCO labels"
+WEIGHTS_HELP = "a run folder, a .safetensors or an .onnx"
+
+
+def add_weights(parser: argparse.ArgumentParser, kinds: str = WEIGHTS_HELP) -> None:
+    parser.add_argument("--weights", type=Path, metavar="W", help=f"{kinds} (default: the shipped detector)")
+
+
+def add_device(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--device", choices=("auto", "cpu", "cuda"), default="auto", help="default: a GPU if there is one"
+    )
 
 
 def add_format(parser: argparse.ArgumentParser) -> None:

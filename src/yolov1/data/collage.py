@@ -40,7 +40,7 @@ class Collage:
         canvas = np.empty((side, side, 3), np.uint8)
         if rng.random() >= self.mosaic:
             return Labelled(canvas, *self._paste(first, canvas, np.array([0, 0, side, side]), 1, rng))
-        x, y = rng.integers(0.3 * side, 0.7 * side, 2)
+        x, y = (side * rng.uniform(0.3, 0.7, 2)).astype(int)
         windows = rng.permutation([(0, 0, x, y), (x, 0, side, y), (0, y, x, side), (x, y, side, side)])
         pieces = [first, another(), another(), another()]
         pasted = [

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -18,6 +17,7 @@ from yolov1.data.source import SplitNames, Splits, read_splits
 from yolov1.data.splitting import find_splits, hold_out
 from yolov1.errors import UserError
 from yolov1.structures import Record, Split
+from yolov1.threads import in_threads
 
 Format = Literal["voc", "yolo", "coco"]
 
@@ -72,13 +72,12 @@ def read_dataset(root: Path, chosen: Format | None = None, only: Collection[str]
     label_of, stems = {name: label for label, name in enumerate(classes)}, Counter(image.stem for image in placed)
     splits: dict[str, dict[str, Record]] = {name: {} for name in members}
     wanted = [(name, image) for name in members if only is None or name in only for image in members[name]]
-    with ThreadPoolExecutor(8) as pool:
-        sizes = pool.map(partial(measure, problems=problems), (image for _, image in wanted))
-        for (name, image), size in zip(wanted, tqdm(sizes, "Checking", len(wanted), False, disable=None), strict=True):
-            if size:
-                record = to_record(image, size, labels.images.get(image, ImageLabels(image, [])), label_of, problems)
-                record = replace(record, name=listing.relative(image)) if stems[image.stem] > 1 else record
-                splits[name][record.id] = record
+    sizes = in_threads(partial(measure, problems=problems), (image for _, image in wanted), threads=8)
+    for (name, image), size in zip(wanted, tqdm(sizes, "Checking", len(wanted), False, disable=None), strict=True):
+        if size:
+            record = to_record(image, size, labels.images.get(image, ImageLabels(image, [])), label_of, problems)
+            record = replace(record, name=listing.relative(image)) if stems[image.stem] > 1 else record
+            splits[name][record.id] = record
     problems.sort(key=lambda problem: (not problem.blocking, problem.file))
     return Dataset(listing.root, chosen, classes, splits, is_automatic, problems)
 

@@ -9,7 +9,7 @@ import numpy as np
 from yolov1.data.splitting import lot
 from yolov1.data.voc_xml import read_annotation
 from yolov1.errors import UserError
-from yolov1.files import read_text
+from yolov1.files import read_lines
 from yolov1.structures import Record, Split
 
 SPLIT_LISTS = Path("ImageSets/Main")
@@ -32,7 +32,7 @@ class Devkit:
                 name for name in ("train", "val", "trainval", HOLDOUT, "test") if self.split_list(name).is_file()
             ]
             raise UserError(f"There is no split {split!r}: {path} is missing. Present: {', '.join(present) or 'none'}.")
-        ids = list(dict.fromkeys(filter(None, map(str.strip, read_text(path).splitlines()))))
+        ids = list(dict.fromkeys(read_lines(path)))
         if split == HOLDOUT:
             ids = [image_id for image_id in ids if lot(image_id, 10) == 0]
         if not ids:

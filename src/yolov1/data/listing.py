@@ -1,14 +1,14 @@
 """The files of a data set, and which image a label file or a name stands for."""
 
-import os
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
 from yolov1.data.labels import Problems
 from yolov1.errors import UserError
+from yolov1.files import walk
 from yolov1.images import IMAGE_SUFFIXES
 
 # Folders that only say what kind of file is inside: images/train/a.jpg and labels/train/a.txt are one thing.
@@ -34,7 +34,7 @@ def key_of(name: str) -> Key:
 class Listing:
     def __init__(self, root: Path) -> None:
         self.root = root
-        self.files = list(_walk(root, set()))
+        self.files = list(walk(root, skip=lambda folder: (folder / "augmented_batch.jpg").exists()))  # our own runs
         self.images = self.ending(*IMAGE_SUFFIXES)
         self.keys = {image: key_of(self.relative(image)) for image in self.images}
         self._by_tail: dict[Key, list[Path]] = defaultdict(list)
@@ -86,16 +86,3 @@ class Listing:
             elif pairs.setdefault(image, file) != file:
                 problems.block(file, f"It labels the same image as {self.relative(pairs[image])}. Keep one of them.")
         return pairs
-
-
-def _walk(folder: Path, above: set[str]) -> Iterator[Path]:
-    """In order of name and through links, without hidden files and without our own runs, which hold pictures."""
-    if (real := os.path.realpath(folder)) in above or (above and (folder / "augmented_batch.jpg").exists()):
-        return
-    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
-        if entry.name.startswith((".", "__MACOSX", "@eaDir")):
-            continue
-        if entry.is_dir():
-            yield from _walk(folder / entry.name, above | {real})
-        else:
-            yield folder / entry.name

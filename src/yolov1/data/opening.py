@@ -12,8 +12,8 @@ from yolov1.data.voc import VOC_CLASSES, YEAR_FOLDERS, YEARS, year_folder
 from yolov1.structures import Split
 
 
-def open_split(root: Path, split: str, chosen: Format | None = None) -> tuple[Split, list[Problem]]:
-    """With notes on what was done to the labels.
+def open_split(root: Path, split: str | None, chosen: Format | None = None) -> tuple[Split, list[Problem]]:
+    """With notes on what was done to the labels. None stands for test, or for val if there is no test.
 
     PASCAL VOC, in its earliest year there, is read as its devkit reads it. So is a folder like it that has no images
     to check against. Any other data is read as `data=custom` reads it.
@@ -22,14 +22,18 @@ def open_split(root: Path, split: str, chosen: Format | None = None) -> tuple[Sp
         is_voc = folder.resolve().name in YEAR_FOLDERS
         if (folder / SPLIT_LISTS).is_dir() and (is_voc or not (folder / "JPEGImages").is_dir()):
             devkit = Devkit(folder)
-            found = devkit.read(split, devkit.ids(split))
+            name = split or "test"
+            found = devkit.read(name, devkit.ids(name))
             if not is_voc:
                 return found, []
             if set(found.classes) <= set(VOC_CLASSES):  # else it is someone's own data under VOC's name
                 return _relabelled(found, VOC_CLASSES), []
-    dataset = read_dataset(root, chosen, only=("train", "val") if split == "trainval" else (split,))
+    dataset = read_dataset(
+        root, chosen, only=("train", "val") if split == "trainval" else [split] if split else ("val", "test")
+    )
     dataset.refuse_if_broken()
-    return dataset.read(split, dataset.ids(split)), dataset.problems
+    name = split or ("test" if "test" in dataset.splits else "val")
+    return dataset.read(name, dataset.ids(name)), dataset.problems
 
 
 def _relabelled(split: Split, classes: tuple[str, ...]) -> Split:

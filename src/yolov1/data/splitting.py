@@ -6,7 +6,7 @@ from pathlib import Path
 
 from yolov1.data.labels import Labels, Problems, refuse_if_huge
 from yolov1.data.listing import Listing, split_named
-from yolov1.files import read_text
+from yolov1.files import read_lines
 
 VALIDATE_ON_ONE_IN = 5
 
@@ -21,7 +21,7 @@ def read_list(file: Path, split: str, listing: Listing, problems: Problems) -> l
     images = []
     with problems.reading(file):
         refuse_if_huge(file, 200)
-        for name in filter(None, map(str.strip, read_text(file).splitlines())):
+        for name in read_lines(file):
             if image := listing.find_image(name, file, split):
                 images.append(image)
             else:
@@ -35,7 +35,7 @@ def find_splits(labels: Labels, listing: Listing, problems: Problems) -> dict[st
     members = {name: dict.fromkeys(stated.get(name, ())) for name in ("train", "val", "test")}
     members["train"] = members["train"] or {
         image: None
-        for image in stated.get("trainval") or stated.get("", ())  # "" is for those that no split claims
+        for image in stated.get("trainval") or stated.get("", [])  # "" is for those that no split claims
         if image not in members["val"] and image not in members["test"]
     }
     for scored in ("test", "val"):
@@ -71,7 +71,7 @@ def _from_lists(labels: Labels, listing: Listing, problems: Problems) -> dict[st
     lists = {
         file: name for file in listing.ending(".txt") if file not in label_files and (name := split_named([file.stem]))
     }
-    splits = defaultdict(list)
+    splits: dict[str, list[Path]] = defaultdict(list)
     # The devkit has lists for its other tasks beside Main.
     for file in [file for file in lists if file.parent.name == "Main"] or lists:
         splits[lists[file]] += read_list(file, lists[file], listing, problems)

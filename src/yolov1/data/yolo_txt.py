@@ -11,7 +11,7 @@ from yolov1.data.labels import ImageLabels, LabelledBox, Labels, Problems, refus
 from yolov1.data.listing import Listing, split_named
 from yolov1.data.splitting import read_list
 from yolov1.errors import UserError
-from yolov1.files import read_text
+from yolov1.files import read_lines, read_text
 
 NAMES_FILES = ("classes.txt", "labels.txt", ".names", ".labels")
 MOST_FRACTION = 1.5  # boxes overshoot a little; a larger number counts pixels
@@ -108,13 +108,13 @@ def _read_names(listing: Listing) -> dict[int, str]:
     for file in listing.files:
         if file.name.lower() in NAMES_FILES or file.suffix.lower() in NAMES_FILES:
             refuse_if_huge(file)
-            lists[tuple(filter(None, map(str.strip, read_text(file).splitlines())))] = file
+            lists[tuple(read_lines(file))] = file
     if len(lists) > 1:
         first, second, *_ = lists.values()
         raise UserError(f"{first} and {listing.relative(second)} name different classes. Keep the right one.")
     if not any(lists):
         raise UserError(f"{listing.root} has YOLO labels but no class names. Add a classes.txt with one on each line.")
-    return dict(enumerate(*lists))
+    return dict(enumerate(next(iter(lists))))
 
 
 def _images_at(entry: object, split: str, config_file: Path, listing: Listing, problems: Problems) -> list[Path]:

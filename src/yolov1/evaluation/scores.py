@@ -45,6 +45,10 @@ class Scores(NamedTuple):
         return "\n".join([*lines, self.headline()])
 
 
+def usual_protocol(split: Split) -> Protocol:
+    return "voc07" if split.name.startswith("VOC2007") else "voc12"
+
+
 def score(detections: DetectionTable, split: Split, protocol: Protocol, unknown: Collection[str] = ()) -> Scores:
     """Labels index `split.classes`. `unknown` names the classes that the detector was never taught."""
     curves = {name: curve for name, curve in precision_recall_curves(detections, split).items() if name not in unknown}

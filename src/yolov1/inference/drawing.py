@@ -1,6 +1,7 @@
 """Boxes on pictures, and pictures on a sheet."""
 
 import colorsys
+import functools
 import math
 from collections.abc import Sequence
 
@@ -11,13 +12,15 @@ from yolov1.structures import Array, Detections
 
 GOLDEN_TURN = 0.618034  # steps around the colour wheel that keep neighbouring classes far apart
 
+_font = functools.cache(ImageFont.load_default)
+
 
 def draw_detections(image: Array, detections: Detections, with_scores: bool = True) -> Array:
     """A copy of the (height, width, 3) RGB image with a labelled rectangle for each detection."""
     canvas = Image.fromarray(image)
     pen = ImageDraw.Draw(canvas)
     line = max(2, round(max(canvas.size) / 300))
-    font = ImageFont.load_default(6 * line)
+    font = _font(6 * line)
     for index in reversed(range(len(detections))):  # the best ends up on top
         label = detections.labels[index]
         colour = tuple(round(255 * part) for part in colorsys.hsv_to_rgb(label * GOLDEN_TURN % 1, 0.65, 1))

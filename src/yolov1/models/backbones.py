@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from yolov1.errors import UserError
 from yolov1.models.layers import Shape, build_layers
 from yolov1.models.tables import BACKBONES
+from yolov1.spec import BackboneSpec
 
 
 class Backbone(nn.Module):
@@ -103,12 +104,12 @@ def _last_of_each_size(maps: Iterable[Tensor]) -> list[Tensor]:
     return list({int(features.shape[-1]): features for features in maps}.values())
 
 
-def build_backbone(name: str, input_size: int, batch_norm: bool, pretrained: bool = False) -> Backbone:
+def build_backbone(spec: BackboneSpec, input_size: int, batch_norm: bool, pretrained: bool = False) -> Backbone:
     """A timm model keeps its own normalisation layers, and only such a model can be `pretrained` (a download)."""
-    if name in BACKBONES:
-        layers, _ = build_layers(BACKBONES[name], Shape(3, input_size), batch_norm)
+    if table := spec.layers or BACKBONES.get(spec.name):
+        layers, _ = build_layers(table, Shape(3, input_size), batch_norm)
         half = (0.5,) * 3  # the paper's range, -1 to 1
         return Backbone(TableFeatures(OrderedDict(layers.named_children())), half, half, input_size)
-    features = TimmFeatures(name, input_size, pretrained)
+    features = TimmFeatures(spec.name, input_size, pretrained)
     config: Any = features.model.pretrained_cfg
     return Backbone(features, config["mean"], config["std"], input_size)

@@ -7,8 +7,9 @@ from torch import Tensor, nn
 
 from yolov1.errors import UserError
 from yolov1.models import dense, grid
-from yolov1.models.layers import Connected, Conv, Shape, build_layers
+from yolov1.models.layers import Shape, build_layers
 from yolov1.models.tables import connected_head_table
+from yolov1.rows import Connected, Conv
 from yolov1.spec import ClassifierHead, ConvolutionalHead, DenseHead, ModelSpec
 
 INITIAL_LOGIT = -4.6  # a score of 0.01: nearly every cell is background, and starting at 0.5 swamps the first steps

@@ -1,50 +1,16 @@
-"""The rows that a layer table is made of, and the one builder that turns a table into a module."""
+"""The one builder that turns a layer table into a module."""
 
 import math
 from collections import Counter, OrderedDict
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
+from yolov1.rows import Connected, Conv, Dropout, Layer, Local, MaxPool
+
 LEAKY_SLOPE = 0.1  # the paper's equation 2
-
-
-@dataclass(frozen=True)
-class Conv:
-    size: int
-    filters: int
-    stride: int = 1
-    linear: bool = False  # no batch norm and no activation
-    groups: int = 1
-
-
-@dataclass(frozen=True)
-class MaxPool:
-    """2x2, stride 2. An odd side rounds up, as in darknet."""
-
-
-@dataclass(frozen=True)
-class Local:
-    """A 3x3 convolution that has weights of its own at each position."""
-
-    filters: int
-
-
-@dataclass(frozen=True)
-class Connected:
-    outputs: int
-    linear: bool = False
-
-
-@dataclass(frozen=True)
-class Dropout:
-    probability: float
-
-
-Layer = Conv | MaxPool | Local | Connected | Dropout
 
 
 class Shape(NamedTuple):
@@ -71,8 +37,8 @@ def build_layers(table: Sequence[Layer], shape: Shape, batch_norm: bool) -> tupl
     modules: list[tuple[str, nn.Module]] = []
     for layer in table:
         match layer:
-            case Conv(size, filters, stride, linear, groups):
-                normalised = batch_norm and not linear
+            case Conv(size, filters, stride, linear, groups, unnormalised):
+                normalised = batch_norm and not (linear or unnormalised)
                 conv = nn.Conv2d(shape.channels, filters, size, stride, size // 2, groups=groups, bias=not normalised)
                 modules.append(("conv", _initialised(conv, fan_in=shape.channels // groups * size**2)))
                 if normalised:

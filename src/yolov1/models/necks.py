@@ -5,8 +5,9 @@ from collections import OrderedDict
 from torch import Tensor, nn
 
 from yolov1.models.backbones import Backbone
-from yolov1.models.layers import Conv, Shape, build_layers
+from yolov1.models.layers import Shape, build_layers
 from yolov1.models.tables import neck_table, pyramid_block_table
+from yolov1.rows import Conv
 from yolov1.spec import NeckSpec
 
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.utils.flop_counter import FlopCounterMode
 
 from yolov1.models.backbones import build_backbone
 from yolov1.models.heads import build_head
@@ -17,7 +18,7 @@ class Network(nn.Module):
     def __init__(self, spec: ModelSpec) -> None:
         super().__init__()
         self.spec = spec
-        self.backbone = build_backbone(spec.backbone.name, spec.input_size, spec.batch_norm)
+        self.backbone = build_backbone(spec.backbone, spec.input_size, spec.batch_norm)
         self.neck, shapes = build_neck(spec.neck, self.backbone, spec.batch_norm)
         self.head: Any = build_head(spec, shapes)
         for parameter in self.parameters():
@@ -31,3 +32,12 @@ class Network(nn.Module):
     def detect(self, images: Tensor) -> tuple[Tensor, Tensor]:
         """(N, side, side, 3) RGB uint8 -> (N, K, 4) corners in fractions of the image, and (N, K, C) scores."""
         return self.head.decode(self(images))
+
+
+def count_work(spec: ModelSpec) -> tuple[int, int]:
+    """Parameters, and FLOPs for one image: two for each multiply-add of a layer with weights."""
+    with torch.device("meta"):
+        network = Network(spec).eval()
+        with FlopCounterMode(display=False) as counter:
+            network(torch.empty(1, spec.input_size, spec.input_size, 3))
+    return sum(parameter.numel() for parameter in network.parameters()), counter.get_total_flops()

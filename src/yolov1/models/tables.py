@@ -1,7 +1,7 @@
 """The networks as layer tables. Read `BACKBONES["yolo"]`, the neck and the head beside the paper's Figure 3."""
 
-from yolov1.models.layers import Connected, Conv, Dropout, Layer, Local, MaxPool
-from yolov1.spec import FullyConnectedHead, LocallyConnectedHead, NeckSpec
+from yolov1.rows import Connected, Conv, Dropout, Layer, Local, MaxPool
+from yolov1.spec import FullyConnectedHead, LocallyConnectedHead, NeckSpec, TableHead
 
 # fmt: off
 BACKBONES: dict[str, list[Layer]] = {
@@ -44,7 +44,9 @@ def pyramid_block_table(neck: NeckSpec) -> list[Layer]:
     return [Conv(3, neck.width)]
 
 
-def connected_head_table(head: FullyConnectedHead | LocallyConnectedHead, outputs: int) -> list[Layer]:
+def connected_head_table(head: FullyConnectedHead | LocallyConnectedHead | TableHead, outputs: int) -> list[Layer]:
+    if isinstance(head, TableHead):
+        return [*head.layers, Connected(outputs, linear=True)]
     hidden: list[Layer]
     if isinstance(head, LocallyConnectedHead):
         hidden = [Local(head.width)]

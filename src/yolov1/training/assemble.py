@@ -28,7 +28,7 @@ from yolov1.training.module import TrainingModule
 from yolov1.training.ranks import is_first_process
 from yolov1.training.settings import CustomSettings, ImageNetSettings, ModelSettings, Settings, VocSettings
 from yolov1.training.tasks import ClassificationModule, DetectionLoss, DetectionModule
-from yolov1.weights.file import SHIPPED, read_header
+from yolov1.weights.header import SHIPPED, read_header
 
 # Arguments of Lightning's Trainer that would undo what a run promises, and what to use in their place.
 NOT_FOR_TRAINER = {
@@ -141,7 +141,7 @@ def starting_weights(model: ModelSettings, classes: tuple[str, ...]) -> Path | N
 
 
 def load_pretrained_backbone(network: Network, model: ModelSettings) -> None:
-    pretrained = build_backbone(model.backbone.name, model.input_size, model.batch_norm, pretrained=True)
+    pretrained = build_backbone(model.backbone, model.input_size, model.batch_norm, pretrained=True)
     network.backbone.load_state_dict(pretrained.state_dict())
 
 

@@ -6,7 +6,8 @@ from lightning import Callback, Trainer
 
 from yolov1.training.divergence import check_weights
 from yolov1.training.module import TrainingModule
-from yolov1.weights.file import read_header, save_weights
+from yolov1.weights.file import save_weights
+from yolov1.weights.header import read_header
 
 
 class KeepBestWeights(Callback):

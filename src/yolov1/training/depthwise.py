@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
+from torch.nn.grad import conv2d_weight
 
 STRIP = 3
 
@@ -39,7 +40,7 @@ class _Convolve(torch.autograd.Function):
         return torch.conv2d(features, weight, None, stride, weight.shape[-1] // 2, groups=len(weight))
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor | None, None]:  # type: ignore[override]
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor | None, None]:
         features, weight = ctx.saved_tensors
         channels, _, size, _ = weight.shape
         margin, gradient = size // 2, gradient.to(features.dtype)
@@ -55,7 +56,7 @@ class _Convolve(torch.autograd.Function):
             of_weight = torch.empty_like(weight)
             for first in {*range(0, size - STRIP, STRIP), size - STRIP}:
                 shifted = pad(features, (margin - first, first + STRIP - 1 - margin))
-                of_weight[..., first : first + STRIP] = nn.grad.conv2d_weight(
+                of_weight[..., first : first + STRIP] = conv2d_weight(
                     shifted, (channels, 1, size, STRIP), gradient, ctx.stride, (margin, 0), groups=channels
                 )
         return of_features, of_weight, None

@@ -30,7 +30,8 @@ from yolov1.training.run_folder import RunConfig, RunFolder, Status, Summary
 from yolov1.training.schedule import Schedule
 from yolov1.training.settings import ImageNetSettings, WandbSettings
 from yolov1.training.signals import Stopped, StopRequests
-from yolov1.weights.file import SHIPPED, read_header, read_tensors
+from yolov1.weights.file import read_tensors
+from yolov1.weights.header import SHIPPED, read_header
 from yolov1.weights.transfer import transfer_weights
 
 if TYPE_CHECKING:

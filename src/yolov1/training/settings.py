@@ -21,6 +21,7 @@ from pydantic import (
 from yolov1.data.custom import Format
 from yolov1.evaluation.scores import Protocol
 from yolov1.spec import Architecture, BackboneSpec, ModelSpec, Probability, Strict
+from yolov1.weights.header import read_header
 
 # Absolute, so that a run resumes from any working directory.
 AbsolutePath = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
@@ -54,6 +55,20 @@ class ModelSettings(Architecture):
     backbone: BackboneSettings
     loss: PaperLossSettings | DenseLossSettings | CrossEntropySettings = Field(discriminator="kind")
     weights: Literal["auto"] | AbsolutePath | None = Field(union_mode="left_to_right")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_in_from_weights(cls, content: Any) -> Any:
+        if not isinstance(content, dict) or "backbone" in content or not content.get("weights"):
+            return content
+        saved = read_header(Path(str(content["weights"])).expanduser()).spec
+        if saved.is_classifier and "head" not in content:
+            raise ValueError(
+                "model.weights has only a backbone. Add model/neck=convolutions model/head=fully_connected"
+            )
+        return saved.model_dump(exclude={"classes"}) | {
+            key: value for key, value in content.items() if value is not None
+        }
 
     def spec(self, classes: tuple[str, ...]) -> ModelSpec:
         architecture = self.model_dump(

@@ -1,0 +1,62 @@
+"""yolov1 bench"""
+
+import argparse
+import json
+from collections.abc import Callable
+from pathlib import Path
+
+from yolov1.cli.options import add_device, add_json, add_weights
+
+SECONDS_A_STAGE = 1.0
+STREAMED = 32  # pictures at a time, for the throughput
+
+
+def add_parser(new_parser: Callable[..., argparse.ArgumentParser]) -> None:
+    parser = new_parser("bench", help="time a detector on this machine")
+    add_weights(parser)
+    parser.add_argument("--image", type=Path, help="your own picture (default: a generated 640x480 JPEG)")
+    add_device(parser)
+    add_json(parser)
+    parser.set_defaults(run=run)
+
+
+def run(options: argparse.Namespace) -> None:
+    import cv2
+    import numpy as np
+    from tabulate import tabulate
+
+    from yolov1.data.shapes import draw_shapes
+    from yolov1.images import decode_image
+    from yolov1.inference.detector import Detector
+    from yolov1.inference.timing import measure, measure_stages
+    from yolov1.threads import in_threads
+
+    if options.image:
+        encoded = options.image.read_bytes()
+    else:
+        encoded = cv2.imencode(".jpg", cv2.resize(draw_shapes(np.random.default_rng(0))[0], (640, 480)))[1].tobytes()
+    detector = Detector.load(options.weights, device=options.device)
+    stages = measure_stages(detector, encoded, options.image, SECONDS_A_STAGE)
+    streamed = measure(lambda: list(in_threads(lambda _: detector(decode_image(encoded, "")), range(STREAMED))), 0)
+
+    from yolov1.models.network import count_work  # only now: torch's threads would disturb the timings
+
+    runtime, (parameters, flops) = detector.runtime, count_work(detector.runtime.spec)
+    throughput = 1000 * STREAMED / streamed.median_ms
+    if options.json:
+        facts = {
+            "runtime": runtime.name,
+            "input_size": runtime.spec.input_size,
+            "parameters": parameters,
+            "flops": flops,
+        }
+        latency = {stage: timing._asdict() for stage, timing in stages.items()}
+        print(json.dumps(facts | {"latency": latency, "images_per_second": throughput}))
+        return
+    print(f"{runtime.name}, {runtime.spec.input_size} pixels, {parameters:,} parameters, {flops / 1e9:.2f} GFLOPs\n")
+    print(
+        tabulate(
+            [(stage, *timing) for stage, timing in stages.items()], ("", "median ms", "p99 ms", "calls"), floatfmt=".2f"
+        )
+    )
+    print(f"\n{throughput:,.1f} pictures a second from file to boxes, with the stages overlapping")

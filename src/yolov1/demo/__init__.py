@@ -1,0 +1,1 @@
+"""The paper's webcam demonstration, as a web page on this machine."""

@@ -1,0 +1,50 @@
+"""Eight-bit weights and activations, with ranges measured on the user's own pictures."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+import onnx
+
+from yolov1.errors import UserError
+from yolov1.images import read_image, resize
+from yolov1.spec import ModelSpec
+
+CALIBRATION_IMAGES = 300
+WEIGHTED = ("Conv", "Gemm", "MatMul")
+
+
+def quantise(model: onnx.ModelProto, spec: ModelSpec, pictures: Sequence[Path]) -> onnx.ModelProto:
+    try:
+        import nncf
+    except ImportError as error:
+        raise UserError("--int8 needs an extra: pip install 'yolov1[int8]'") from error
+
+    nncf.set_log_level(logging.ERROR)
+    inputs = nncf.Dataset(
+        pictures, lambda path: {"images": resize(read_image(path), spec.input_size, spec.resize)[None]}
+    )
+    quantised = nncf.quantize(
+        model,
+        inputs,
+        subset_size=len(pictures),
+        preset=nncf.QuantizationPreset.MIXED,  # leaky activations lie mostly on one side of zero
+        ignored_scope=nncf.IgnoredScope(names=_outside_the_layers(model.graph), validate=False),
+    )
+    onnx.helper.set_model_props(quantised, {entry.key: entry.value for entry in model.metadata_props})
+    return quantised
+
+
+def _outside_the_layers(graph: onnx.GraphProto) -> list[str]:
+    """The nodes that normalise and decode, which no layer with weights comes before or after. Eight bits would blur
+    the boxes, and save nothing."""
+    after_a_layer: set[str] = set()
+    before_a_layer: set[str] = set()
+    for node in graph.node:
+        if node.op_type in WEIGHTED or after_a_layer.intersection(node.input):
+            after_a_layer.update(node.output)
+    for node in reversed(graph.node):
+        if node.op_type in WEIGHTED or before_a_layer.intersection(node.output):
+            before_a_layer.update(node.input)
+    between = after_a_layer & before_a_layer
+    return [node.name for node in graph.node if node.op_type not in WEIGHTED and between.isdisjoint(node.output)]

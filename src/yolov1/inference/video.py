@@ -1,0 +1,121 @@
+"""Frames from a file, a stream or a camera, and frames into a file that browsers play."""
+
+import itertools
+import time
+from collections.abc import Iterator
+from fractions import Fraction
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import av
+import cv2
+import numpy as np
+
+from yolov1.errors import UserError
+from yolov1.structures import Array
+from yolov1.threads import ahead, newest
+
+USUAL_RATE = Fraction(30)
+TICK = Fraction(1, 90_000)  # of a second: MPEG's clock, which the usual frame rates divide
+TIMEOUT_SECONDS = 10
+BT601 = 6  # FFmpeg's number for the colours that it converts RGB to. Unmarked, players guess by the size
+
+
+class Frame(NamedTuple):
+    number: int  # in the source, so a live one has gaps
+    seconds: float
+    image: Array  # (height, width, 3) RGB uint8, upright
+
+
+class Video(NamedTuple):
+    frames: Iterator[Frame]  # decoded in another thread. A live source gives the newest each time
+    rate: Fraction
+    length: int | None
+    is_live: bool
+
+
+def open_video(source: Path | str, name: str) -> Video:
+    """`source` is a file or a URL, and `name` is what messages call it."""
+    is_file = isinstance(source, Path)
+    try:
+        # Absolute, or FFmpeg would take a name such as "12:30.mp4" for a URL.
+        container = av.open(str(Path(source).absolute()) if is_file else source, timeout=TIMEOUT_SECONDS)
+    except av.FFmpegError as error:
+        raise UserError(f"{name} is not a readable video: {error.strerror}.") from None
+    if not container.streams.video:
+        container.close()
+        raise UserError(f"{name} holds no video.")
+    stream = container.streams.video[0]
+    rate, is_live = stream.guessed_rate or USUAL_RATE, not is_file and container.duration is None
+    stream.cctx.thread_type = "SLICE" if is_live else "AUTO"  # a thread for each frame would hold frames back
+
+    def decode() -> Iterator[Frame]:
+        number, to_rgb = 0, av.video.reformatter.VideoReformatter()
+        with container:
+            try:
+                for packet in container.demux(stream):
+                    if packet.is_corrupt and is_file:
+                        raise UserError(f"{name} is damaged or cut short after frame {number:,}.")
+                    for frame in packet.decode():
+                        image = np.rot90(
+                            to_rgb.reformat(frame, format="rgb24").to_ndarray(), round(frame.rotation / 90)
+                        )
+                        seconds = float(number / rate) if frame.time is None else frame.time
+                        yield Frame(number, seconds, np.ascontiguousarray(image))
+                        number += 1
+            except av.FFmpegError as error:
+                raise UserError(f"{name} is unreadable after frame {number:,}: {error.strerror}.") from None
+        if not number:
+            raise UserError(f"{name} holds no frames.")
+
+    return Video((newest if is_live else ahead)(decode()), rate, stream.frames or None, is_live)
+
+
+def open_camera(index: int) -> Video:
+    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # each backend that fails would say so
+    camera = cv2.VideoCapture(index)
+    if not camera.isOpened():
+        raise UserError(f"Camera {index} didn't open. Is it connected, allowed, and not in use?")
+
+    def capture() -> Iterator[Frame]:
+        try:
+            for number in itertools.count():
+                has_frame, image = camera.read()
+                if not has_frame:
+                    raise UserError(f"Camera {index} stopped giving frames.")
+                yield Frame(number, time.monotonic(), cv2.cvtColor(image, cv2.COLOR_BGR2RGB))
+        finally:
+            camera.release()
+
+    return Video(newest(capture()), Fraction(round(camera.get(cv2.CAP_PROP_FPS))) or USUAL_RATE, None, True)
+
+
+class VideoWriter:
+    """H.264 in MP4, without sound. Each frame keeps its time, so it plays at the source's speed even with gaps."""
+
+    def __init__(self, path: Path, rate: Fraction) -> None:
+        self._container = av.open(str(path.absolute()), "w", format="mp4", options={"movflags": "faststart"})
+        self._stream = self._container.add_stream("libx264", rate, {"preset": "superfast", "bf": "0"})
+        self._stream.cctx.time_base, self._stream.cctx.colorspace = TICK, BT601
+        self._to_yuv = av.video.reformatter.VideoReformatter()
+        self._start: float | None = None
+        self._tick = -1
+
+    def write(self, image: Array, seconds: float) -> None:
+        """image: (height, width, 3) RGB uint8."""
+        codec = self._stream.cctx
+        if self._start is None:
+            self._start = seconds
+            codec.height, codec.width = (side + side % 2 for side in image.shape[:2])  # browsers need even sides
+        frame = self._to_yuv.reformat(av.VideoFrame.from_ndarray(image, "rgb24"), codec.width, codec.height, "yuv420p")
+        self._tick = max(self._tick + 1, round((seconds - self._start) / TICK))
+        frame.pts, frame.time_base = self._tick, TICK
+        self._container.mux(self._stream.encode(frame))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._container:
+            if self._start is not None:
+                self._container.mux(self._stream.encode())

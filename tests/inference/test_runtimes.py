@@ -1,0 +1,81 @@
+import copy
+import os
+import shutil
+import socket
+import sys
+
+import numpy as np
+import pytest
+import torch
+from helpers import SHAPES_RUN, predict, run, spec_for
+
+from yolov1.inference.eager import TorchRuntime
+from yolov1.inference.runtime import open_runtime
+from yolov1.models.network import Network
+from yolov1.weights.file import load_network, save_weights
+
+IMAGE = np.random.default_rng(0).integers(0, 256, (112, 112, 3), np.uint8)
+
+
+def assert_computes(runtime, network, image=IMAGE):
+    expected = network.eval().detect(torch.from_numpy(image)[None])
+    for ours, torchs in zip(runtime(image), expected, strict=True):
+        np.testing.assert_allclose(ours, torchs.detach(), atol=2e-5)
+
+
+def test_the_cache_is_by_content_and_a_damaged_one_is_made_again(tmp_path, monkeypatch):
+    monkeypatch.setenv("YOLOV1_CACHE", str(tmp_path / "cache"))
+    network, file = load_network(SHAPES_RUN), tmp_path / "model.safetensors"
+    save_weights(file, network)
+    assert open_runtime(file, "cpu").name == "OpenVINO"
+    (entry,) = tmp_path.glob("cache/*.compiled")
+    assert_computes(open_runtime(file, "cpu"), network)
+    entry.write_bytes(entry.read_bytes()[:5000])
+    assert_computes(open_runtime(file, "cpu"), network)
+
+    before = file.stat()
+    network.head.conv1.bias.data += 1
+    save_weights(file, network)
+    os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert_computes(open_runtime(file, "cpu"), network)
+
+
+def test_an_unwritable_cache_still_predicts(tmp_path, monkeypatch):
+    (tmp_path / "a file").touch()
+    monkeypatch.setenv("YOLOV1_CACHE", str(tmp_path / "a file/cache"))
+    assert_computes(open_runtime(SHAPES_RUN, "cpu"), load_network(SHAPES_RUN))
+
+
+def test_a_network_that_does_not_export_still_predicts(tmp_path, monkeypatch):
+    plain = Network.detect
+    # A branch on the pixels' values is something that the real exporter can't follow.
+    monkeypatch.setattr(Network, "detect", lambda self, images: plain(self, images if images.any() else images + 1))
+    monkeypatch.setenv("YOLOV1_CACHE", str(tmp_path))
+    with pytest.warns(UserWarning, match="runs in PyTorch"):
+        runtime = open_runtime(SHAPES_RUN, "cpu")
+    assert_computes(runtime, load_network(SHAPES_RUN))
+
+
+@pytest.mark.parametrize("model", ["model=tiny", "model=mobile_yolo", "model=tiny model/backbone=resnet18"])
+def test_folding_batch_norm_changes_nothing(model):
+    network = Network(spec_for(*model.split(), "model.input_size=112"))
+    network(torch.randint(256, (4, 112, 112, 3)))  # so that the statistics aren't 0 and 1
+    folded = copy.deepcopy(network)
+    assert_computes(TorchRuntime(folded, "cpu"), network)
+    assert not any(isinstance(module, torch.nn.BatchNorm2d) for module in folded.modules())
+
+
+def test_a_warm_start_needs_no_torch_and_nothing_calls_home(shapes, tmp_path):
+    shutil.copy(shapes / "JPEGImages/test_0000.jpg", photo := tmp_path / "a.jpg")
+    script = (
+        "import sys, yolov1; yolov1.Detector.load(sys.argv[1], device='cpu')('a.jpg'); print('torch' in sys.modules)"
+    )
+    with socket.create_server(("127.0.0.1", 0)) as proxy:
+        address = f"http://127.0.0.1:{proxy.getsockname()[1]}"
+        env = dict.fromkeys(("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"), address)
+        env |= dict.fromkeys(("no_proxy", "NO_PROXY", "CI", "OPENVINO_TELEMETRY_OPTOUT")) | {"HOME": str(tmp_path)}
+        assert predict(photo, "--weights", SHAPES_RUN, env=env)[0]["detections"]
+        assert run(sys.executable, "-c", script, SHAPES_RUN, env=env, cwd=tmp_path).stdout == "False\n"
+        proxy.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            proxy.accept()

@@ -1,0 +1,27 @@
+"""Small videos of a known scene."""
+
+from fractions import Fraction
+
+import av
+import numpy as np
+
+SIDE = 160
+SQUARE = [20, 30, 80, 90]
+
+
+def scene():
+    image = np.full((SIDE, SIDE, 3), 40, np.uint8)
+    image[SQUARE[1] : SQUARE[3], SQUARE[0] : SQUARE[2]] = (250, 200, 120)
+    return image
+
+
+def write_video(path, image, frames=12, rate=Fraction(30000, 1001), rotation=0, codec="libx264", **options):
+    with av.open(str(path), "w", **options) as container:
+        stream = container.add_stream(codec, rate)
+        stream.cctx.height, stream.cctx.width = image.shape[:2]
+        if rotation:
+            stream.set_display_rotation(rotation)
+        for _ in range(frames):
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(image), "rgb24")))
+        container.mux(stream.encode())
+    return path
