@@ -46,7 +46,8 @@ def open_video(source: Path | str, name: str) -> Video:
         container.close()
         raise UserError(f"{name} holds no video.")
     stream = container.streams.video[0]
-    rate, is_live = stream.guessed_rate or USUAL_RATE, not is_file and container.duration is None
+    guessed = stream.guessed_rate or USUAL_RATE
+    rate, is_live = Fraction(guessed.numerator, guessed.denominator), not is_file and container.duration is None
     stream.cctx.thread_type = "SLICE" if is_live else "AUTO"  # a thread for each frame would hold frames back
 
     def decode() -> Iterator[Frame]:
