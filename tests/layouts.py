@@ -67,6 +67,7 @@ NAMES = "\n".join(CLASSES)
 LAYOUTS = {
     "voc devkit": ("JPEGImages/{name}.jpg", "Annotations/{name}.xml", {"ImageSets/Main/{split}.txt": "{names}"}),
     "voc two folders": ("{split}/photos/{name}.JPG", "{split}/xmls/{name}.xml", {}),
+    "voc named folders": ("{split}_images/{name}.jpg", "{split}_labels/{name}.xml", {}),
     "voc side by side": ("{split}/{name}.png", "{split}/{name}.png.xml", {}),
     "yolo ultralytics": (
         "images/{split}/{name}.jpg",
@@ -80,6 +81,11 @@ LAYOUTS = {
             "data.yaml": "train: ../train/images\nval: ../val/images\ntest: ../test/images\nnames: [no, café]",
             "README.roboflow.txt": "Exported",
         },
+    ),
+    "yolo with a path": (
+        "set/{split}/{name}.jpg",
+        "set/{split}/{name}.txt",
+        {"config/data.yaml": "path: ../set\ntrain: train\nval: val\ntest: test\nnames: [no, café]"},
     ),
     "yolo labelimg": ("{split}/{name}.jpg", "{split}/{name}.txt", {"{split}/classes.txt": NAMES}),
     "yolo darknet": ("obj/{name}.jpg", "obj/{name}.txt", {"obj.names": NAMES, "{split}.txt": "{paths}"}),

@@ -1,9 +1,9 @@
 # @package _global_
 # Easy background counts for less.
 defaults:
-  - 5_assignment
+  - 5_iou_loss
   - _self_
 
 model:
   loss:
-    cells_per_object: null
+    box: squared_error

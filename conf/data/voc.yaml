@@ -4,6 +4,7 @@ years: [2007, 2012]
 train_split: trainval
 val_split: holdout # a fixed tenth of the first year's trainval; null: train on it too, and keep the final weights
 test_split: test # VOC2007's, scored once at the end; never in a sweep
+train_on_2007_test: false # for an entry to the VOC2012 challenge
 protocol: voc07
 limit: null # at most this many images of each split
 batch_size: null # images that a device takes at once; null: chosen for the device

@@ -43,10 +43,10 @@ def write_file(path: Path, content: bytes | str) -> None:
         file.write(content.encode() if isinstance(content, str) else content)
 
 
-def prepare_new_file(path: Path) -> None:
-    """For a command's --out, before the work starts."""
+def prepare_new_file(path: Path, option: str = "--out") -> None:
+    """For a command's output, before the work starts."""
     if os.path.lexists(path):
-        raise UserError(f"{path} exists, and is not overwritten. Delete it, or give another --out.")
+        raise UserError(f"{path} exists, and is not overwritten. Delete it, or give another {option}.")
     path.parent.mkdir(parents=True, exist_ok=True)
 
 

@@ -14,7 +14,8 @@ from yolov1.structures import Array
 
 ResizeRule = Literal["bilinear", "aligned_corners"]
 
-IMAGE_SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".webp", ".tif", ".tiff")
+IMAGE_SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".webp", ".tif", ".tiff", ".avif", ".ppm", ".pgm", ".heic")
+"""HEIC can't be read, but it is better reported than passed over."""
 
 
 def read_image(path: Path) -> Array:

@@ -88,11 +88,25 @@ class DenseHead(Strict):
     kind: Literal["dense"]
 
 
+class BaselineHead(Strict):
+    """One of torchvision's detectors, to compare with."""
+
+    kind: Literal["faster_rcnn", "ssd", "retinanet"]
+
+
 class ClassifierHead(Strict):
     kind: Literal["classifier"]
 
 
-HeadSpec = FullyConnectedHead | LocallyConnectedHead | TableHead | ConvolutionalHead | DenseHead | ClassifierHead
+HeadSpec = (
+    FullyConnectedHead
+    | LocallyConnectedHead
+    | TableHead
+    | ConvolutionalHead
+    | DenseHead
+    | BaselineHead
+    | ClassifierHead
+)
 
 
 class Architecture(Strict):
@@ -108,6 +122,14 @@ class Architecture(Strict):
     @property
     def is_classifier(self) -> bool:
         return isinstance(self.head, ClassifierHead)
+
+    @property
+    def is_baseline(self) -> bool:
+        return isinstance(self.head, BaselineHead)
+
+    def refuse_classifier(self) -> None:
+        if self.is_classifier:
+            raise UserError("These are a classifier's weights. Train a detector from them with model.weights=.")
 
 
 class ModelSpec(Architecture):

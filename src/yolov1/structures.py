@@ -28,7 +28,7 @@ class Record:
     boxes: Array  # (objects, 4) in pixels; empty where the label is for the whole image
     labels: Array  # (objects,) class indices, or (1,) for the whole image
     difficult: Array  # (objects,) neither trained on nor counted in scoring
-    size: tuple[int, int] | None = None  # width and height, if the image has been checked
+    size: tuple[int, int] | None = None  # width and height, where they are known
     name: str | None = None  # where the file's own isn't unique in the set
 
     @property
@@ -43,6 +43,7 @@ class Split:
     name: str
     classes: tuple[str, ...]
     records: list[Record]
+    is_labelled: bool = True  # VOC2012's test split is not
 
 
 class Batch(NamedTuple):

@@ -27,7 +27,7 @@ def test_help_and_result_files_need_no_torch(cats):
 
 
 def test_train_help_lists_the_choices():
-    assert "mobile_yolo, resnet_yolo, tiny, vgg16, yolo" in run(*TRAIN, "--help").stdout
+    assert "mobile_yolo, resnet_yolo, retinanet, ssd, tiny, vgg16, yolo" in run(*TRAIN, "--help").stdout
 
 
 @pytest.mark.parametrize(

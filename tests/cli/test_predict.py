@@ -73,12 +73,20 @@ def test_a_phones_video_is_upright_at_its_own_rate_and_browsers_can_play_the_cop
     assert content.index(b"moov") < content.index(b"mdat")
 
 
-def test_odd_sides_and_a_video_that_is_cut_short(tmp_path):
+def test_videos_that_are_odd_joined_or_cut_short(tmp_path):
     odd = write_video(tmp_path / "odd.webm", scene()[:-1, :-1], codec="libvpx")
     cut = write_video(tmp_path / "cut.mp4", scene(), 30, options={"movflags": "faststart"})
     cut.write_bytes(cut.read_bytes()[:-110])
-    result = run(*YOLOV1, "predict", cut, odd, *WEIGHTS, "--out", tmp_path / "out", succeeds=False)
-    assert "cut.mp4" in result.stderr
+    matroska = write_video(tmp_path / "cut.mkv", scene(), 60)
+    matroska.write_bytes(matroska.read_bytes()[:-600])
+    joined = write_video(tmp_path / "joined.ts", scene(), rate=10)
+    joined.write_bytes(2 * joined.read_bytes())
+    result = run(
+        *YOLOV1, "predict", cut, matroska, "nowhere", odd, joined, *WEIGHTS, "--out", tmp_path / "out", succeeds=False
+    )
+    assert all(name in result.stderr for name in ("cut.mp4", "cut.mkv", "nowhere", "3 of the 5"))
+    with av.open(str(tmp_path / "out/joined.mp4")) as copy:
+        assert [frame.time for frame in copy.decode()] == pytest.approx(np.arange(24) / 10)
     with av.open(str(tmp_path / "out/odd.mp4")) as copy:
         assert len(list(copy.decode())) == 12
 
@@ -98,15 +106,23 @@ def test_a_live_stream_drops_frames_hides_its_password_and_ends_as_a_playable_fi
 
     with socket.create_server(("127.0.0.1", 0)) as server:
         threading.Thread(target=serve, daemon=True).start()
-        place = f"127.0.0.1:{server.getsockname()[1]}/door"
-        command = [*YOLOV1, "predict", f"http://me:secret@{place}?key=secret", *WEIGHTS, "--json", "--out", tmp_path]
+        place = f"127.0.0.1:{server.getsockname()[1]}"
+        command = [
+            *YOLOV1,
+            "predict",
+            f"http://me:secret@{place}/secret?key=secret",
+            *WEIGHTS,
+            "--json",
+            "--out",
+            tmp_path,
+        ]
         with started(*command, env={"no_proxy": "127.0.0.1"}) as process:
             lines = [json.loads(process.stdout.readline()) for _ in range(30)]
             process.send_signal(signal.SIGTERM)
             finish(process, succeeds=False)
     assert lines[-1]["frame"] > 29
     assert lines[0]["source"] == f"http://{place}"
-    with av.open(str(tmp_path / "door.mp4")) as copy:
+    with av.open(str(tmp_path / "stream.mp4")) as copy:
         assert len(list(copy.decode())) >= 29
 
 

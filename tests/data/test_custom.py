@@ -98,6 +98,7 @@ BOMB = '<!DOCTYPE a [<!ENTITY x "no">]>' + as_xml(OBJECTS["val"]["b"]).replace("
         ("yolo labelimg", "val/b.txt", "0.5 .5 .5 .2 .2", "class id 0.5"),
         ("yolo labelimg", "val/b.txt", "0 0,5 0,5 0,2 0,2", "decimal points"),
         ("yolo labelimg", "val/b.txt", "0 .5 .5 .2 .2 .9", "class x y width height"),
+        ("yolo labelimg", "val/b.txt", "0 .5 .5 .4 .4 .45 .45 1 .55 .55 1", "keypoints"),
         ("yolo labelimg", "val/b.txt", "0 .5 nan .2 .2", "class x y width height"),
         ("yolo labelimg", "val/b.txt", "0 .5 .5 -.2 .2", "negative"),
         ("yolo labelimg", "val/b.txt", "0 1.3 .5 .2 .2", "outside"),
@@ -230,3 +231,31 @@ def test_an_edited_label_is_read_afresh(tmp_path):
     read_dataset(make_set(tmp_path, "yolo labelimg"))
     write(tmp_path / "val/b.txt", "1 .5 .5 1 1")
     np.testing.assert_array_equal(read_dataset(tmp_path).splits["val"]["b"].boxes, [[0, 0, WIDTH, HEIGHT]])
+
+
+def test_lists_split_a_single_coco_file_and_the_rest_is_for_training(tmp_path):
+    everything = {name: objects for images in OBJECTS.values() for name, objects in images.items()}
+    make_set(tmp_path, "coco roboflow", {"all": everything})
+    write(tmp_path / "val.txt", "b.jpg")
+    write(tmp_path / "test.txt", "all/c")
+    assert objects_in(read_dataset(tmp_path)) == OBJECTS
+
+
+def test_the_file_that_is_named_is_the_one_that_is_read(tmp_path):
+    write(make_set(tmp_path, "yolo roboflow") / "mine.yaml", "names: [x, y]")
+    assert read_dataset(tmp_path / "mine.yaml").classes == ("x", "y")
+
+
+@pytest.mark.parametrize("layout", ["voc two folders", "coco roboflow", "coco standard"])
+def test_labels_whose_image_is_gone_do_not_move_to_its_namesake(tmp_path, layout):
+    make_set(tmp_path, layout, OBJECTS | {"val": OBJECTS["val"] | {"empty": OBJECTS["val"]["b"]}})
+    next(tmp_path.glob("val*/**/empty.[jJ]*")).unlink()
+    dataset = read_dataset(tmp_path)
+    assert objects_in(dataset) == OBJECTS
+    assert [problem.blocking for problem in dataset.problems] == [False]
+
+
+def test_a_set_with_no_usable_box_is_refused(tmp_path):
+    make_set(tmp_path, "coco roboflow", {"train": {"a": [("no", (0.1, 0.1, 0.5, 0.5))]}})
+    with pytest.raises(UserError, match="in fractions"):
+        Custom(tmp_path).prepare()

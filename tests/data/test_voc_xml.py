@@ -22,6 +22,9 @@ def read(folder, objects, encoding="utf-8", start=""):
         (object_xml("\r\n\tcat ", (" 11.0", "21\n", "4e1", 50)), [CAT]),
         (object_xml(extra="<difficult>Unspecified</difficult>"), [CAT]),
         (object_xml(extra="<difficult/>"), [CAT]),
+        (object_xml(extra="<difficult>None</difficult>"), [CAT]),
+        (object_xml(extra="<difficult>2</difficult>"), [CAT._replace(difficult=True)]),
+        (f"<objects>{object_xml()}</objects>", [CAT]),
         (object_xml(extra="<difficult> 1 </difficult>"), [CAT._replace(difficult=True)]),
         (object_xml(extra=object_xml("head", (1, 1, 2, 2)).replace("object", "part")), [CAT]),
         (object_xml(box=(3.5, 4, 3.5, 4)), [CAT._replace(box=(2.5, 3, 3.5, 4))]),
@@ -49,7 +52,6 @@ def test_encodings(tmp_path, encoding, start):
         object_xml(box=("1,5", 2, 3, 4)),
         object_xml(box=(9, 2, 3, 4)),
         object_xml(box=(1, 2, "inf", 4)),
-        object_xml(extra="<difficult>maybe</difficult>"),
     ],
 )
 def test_a_broken_file_is_named(tmp_path, objects):

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from helpers import SHAPES_RUN
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, ImageSequence
 
 from yolov1 import Detector
 from yolov1.errors import UserError
@@ -44,4 +44,13 @@ def test_a_stream_may_reuse_its_array(detector):
     buffer = np.empty_like(frames[0])
     reusing = (np.copyto(buffer, frame) or buffer for frame in frames)
     for found, frame in zip(detector.stream(reusing), frames, strict=True):
+        np.testing.assert_array_equal(found.scores, detector(frame).scores)
+
+
+def test_a_stream_may_move_on_within_one_pil_image(detector, tmp_path):
+    frames = np.random.default_rng(0).integers(0, 256, (9, 40, 50, 3), np.uint8)
+    Image.fromarray(frames[0]).save(tmp_path / "a.tif", append_images=[*map(Image.fromarray, frames[1:])])
+    for found, frame in zip(
+        detector.stream(ImageSequence.Iterator(Image.open(tmp_path / "a.tif"))), frames, strict=True
+    ):
         np.testing.assert_array_equal(found.scores, detector(frame).scores)

@@ -16,9 +16,9 @@ CHOICES = [
 @pytest.mark.parametrize("choice", CHOICES)
 def test_every_choice_gives_a_network(choice):
     settings = settings_for(*choice.split())
-    with torch.device("meta"):
-        network = assemble.build_network(settings, ("a", "b"))
-        images = torch.empty(2, settings.model.input_size, settings.model.input_size, 3)
+    with torch.device("cpu" if settings.model.is_baseline else "meta"), torch.no_grad():
+        network = assemble.build_network(settings, ("a", "b")).eval()
+        images = torch.zeros(2, settings.model.input_size, settings.model.input_size, 3)
         scores = network(images) if settings.model.is_classifier else network.detect(images)[1]
     assert (len(scores), scores.shape[-1]) == (2, 2)
 

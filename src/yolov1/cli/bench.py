@@ -3,9 +3,8 @@
 import argparse
 import json
 from collections.abc import Callable
-from pathlib import Path
 
-from yolov1.cli.options import add_device, add_json, add_weights
+from yolov1.cli.options import add_device, add_image, add_json, add_weights
 
 SECONDS_A_STAGE = 1.0
 STREAMED = 32  # pictures at a time, for the throughput
@@ -14,27 +13,21 @@ STREAMED = 32  # pictures at a time, for the throughput
 def add_parser(new_parser: Callable[..., argparse.ArgumentParser]) -> None:
     parser = new_parser("bench", help="time a detector on this machine")
     add_weights(parser)
-    parser.add_argument("--image", type=Path, help="your own picture (default: a generated 640x480 JPEG)")
+    add_image(parser)
     add_device(parser)
     add_json(parser)
     parser.set_defaults(run=run)
 
 
 def run(options: argparse.Namespace) -> None:
-    import cv2
-    import numpy as np
     from tabulate import tabulate
 
-    from yolov1.data.shapes import draw_shapes
     from yolov1.images import decode_image
     from yolov1.inference.detector import Detector
-    from yolov1.inference.timing import measure, measure_stages
+    from yolov1.inference.timing import measure, measure_stages, sample_picture
     from yolov1.threads import in_threads
 
-    if options.image:
-        encoded = options.image.read_bytes()
-    else:
-        encoded = cv2.imencode(".jpg", cv2.resize(draw_shapes(np.random.default_rng(0))[0], (640, 480)))[1].tobytes()
+    encoded = sample_picture(options.image)
     detector = Detector.load(options.weights, device=options.device)
     stages = measure_stages(detector, encoded, options.image, SECONDS_A_STAGE)
     streamed = measure(lambda: list(in_threads(lambda _: detector(decode_image(encoded, "")), range(STREAMED))), 0)

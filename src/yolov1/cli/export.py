@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from yolov1.cli.options import add_format, add_weights
+from yolov1.cli.options import add_format, add_split, add_weights
 from yolov1.errors import UserError
 from yolov1.files import prepare_new_file, write_file
 
@@ -23,7 +23,7 @@ def add_parser(new_parser: Callable[..., argparse.ArgumentParser]) -> None:
     )
     parser.add_argument("--int8", action="store_true", help="quantise, and report the mAP before and after")
     parser.add_argument("--data", type=Path, help="with --int8: its training images calibrate")
-    parser.add_argument("--split", help="with --int8: the one to score (default: test, or else val)")
+    add_split(parser)
     add_format(parser)
     parser.set_defaults(run=run)
 
@@ -36,13 +36,10 @@ def run(options: argparse.Namespace) -> None:
         raise UserError("--int8 and --data go together: the data is what it calibrates on.")
     prepare_new_file(options.out)
 
-    from yolov1.inference.runtime import refuse_classifier
-    from yolov1.weights.file import load_network, save_weights
-    from yolov1.weights.header import find_weights
+    from yolov1.weights.file import load_yolo, save_weights
     from yolov1.weights.onnx_file import to_onnx
 
-    network = load_network(find_weights(options.weights))
-    refuse_classifier(network.spec)
+    network = load_yolo(options.weights)
     if suffix == ".safetensors":
         save_weights(options.out, network, half=True)
     else:
@@ -63,7 +60,10 @@ def _int8(network: Network, options: argparse.Namespace) -> bytes:
 
     def report(title: str, graph: bytes) -> bytes:
         detections, unknown = detect_split(open_graph(graph, options.out), scored)
-        print(f"{title:<8} {score(detections, scored, usual_protocol(scored), unknown).headline()}", flush=True)
+        print(
+            f"{title:<8} {score(detections, scored, options.protocol or usual_protocol(scored), unknown).headline()}",
+            flush=True,
+        )
         return graph
 
     model = to_onnx(network)

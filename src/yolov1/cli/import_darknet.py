@@ -22,6 +22,8 @@ def add_parser(new_parser: Callable[..., argparse.ArgumentParser]) -> None:
 def run(options: argparse.Namespace) -> None:
     if options.out.suffix.lower() == ".onnx":
         raise UserError("--out must be a .safetensors. `yolov1 export` then makes an .onnx of it.")
+    if options.cfg.suffix == ".weights":
+        raise UserError("The .cfg comes first, and then the .weights.")
     prepare_new_file(options.out)
 
     from yolov1.data.voc import VOC_CLASSES

@@ -5,7 +5,7 @@ import signal
 import sys
 import warnings
 
-from yolov1.cli import bench, check, demo, evaluate, export, import_darknet, predict
+from yolov1.cli import bench, check, compare, demo, evaluate, export, figure2, import_darknet, predict, rescore
 from yolov1.errors import UserError, explain
 from yolov1.process import stop_calls_home
 
@@ -15,7 +15,7 @@ def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="yolov1", description="You Only Look Once: train, score and run detectors.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     commands.add_parser("train", help="train a detector, or pretrain its backbone")
-    for command in (check, evaluate, predict, demo, export, import_darknet, bench):
+    for command in (check, evaluate, predict, demo, export, import_darknet, bench, compare, rescore, figure2):
         command.add_parser(commands.add_parser)
     options = None if arguments[:1] == ["train"] else parser.parse_args(arguments)  # Hydra reads those of `train`
 

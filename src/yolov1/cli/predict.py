@@ -13,11 +13,12 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from yolov1.cli.options import add_device, add_weights, fraction
+from yolov1.cli.options import add_device, add_score, add_weights
 from yolov1.errors import UserError
 
 if TYPE_CHECKING:
     from yolov1.inference.annotating import Seen
+    from yolov1.inference.sources import Source
 
 USUAL_OUT = Path("predictions")
 FEW_PICTURES = 100  # a CPU is done with these before a GPU has started
@@ -27,7 +28,7 @@ def add_parser(new_parser: Callable[..., argparse.ArgumentParser]) -> None:
     parser = new_parser("predict", help="find objects in pictures, videos, a camera or a stream")
     parser.add_argument("sources", nargs="+", metavar="SOURCE", help="a file, folder, glob, camera number or URL")
     add_weights(parser)
-    parser.add_argument("--score", type=fraction, default=0.25, help="the lowest score to keep (default: 0.25)")
+    add_score(parser)
     parser.add_argument("--out", type=Path, metavar="DIR", help=f"for annotated copies (default: {USUAL_OUT})")
     add_device(parser)
     parser.add_argument("--json", action="store_true", help="print JSON lines alone, and write files only with --out")
@@ -39,17 +40,17 @@ def run(options: argparse.Namespace) -> None:
 
     from yolov1.inference.annotating import Failure, annotate
     from yolov1.inference.detector import Detector
-    from yolov1.inference.sources import find_sources, reserve
+    from yolov1.inference.sources import reserve
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # an MP4 that isn't closed doesn't play
     out = options.out or (None if options.json else USUAL_OUT)
-    sources = list(dict.fromkeys(source for argument in options.sources for source in find_sources(argument, out)))
+    sources, missing = _gather(options.sources, out)
     is_brief = len(sources) <= FEW_PICTURES and all(source.kind == "picture" for source in sources)
     if is_brief and options.device == "auto":
         options.device = "cpu"
     detector = Detector.load(options.weights, options.score, device=options.device)
 
-    failures, frames, current, started = 0, 0, None, time.perf_counter()
+    failures, frames, current, started = missing, 0, None, time.perf_counter()
     with ExitStack() as stack:
         files = [sys.stdout] if options.json else []
         if out:
@@ -73,7 +74,24 @@ def run(options: argparse.Namespace) -> None:
     if not options.json and frames > 1:
         print(f"{frames:,} frames at {frames / (time.perf_counter() - started):.1f} FPS")
     if failures:
-        raise UserError(f"{failures:,} of the {len(sources):,} sources could not be read in full.")
+        raise UserError(f"{failures:,} of the {len(sources) + missing:,} sources could not be read in full.")
+
+
+def _gather(arguments: list[str], out: Path | None) -> tuple[list[Source], int]:
+    """Each source once, and how many of the arguments stood for none."""
+    from yolov1.inference.sources import find_sources
+
+    sources: dict[Source, None] = {}
+    missing = 0
+    for argument in arguments:
+        try:
+            sources |= dict.fromkeys(find_sources(argument, out))
+        except UserError as error:
+            if len(arguments) == 1:
+                raise
+            missing += 1
+            print(f"Skipped: {error}", file=sys.stderr)
+    return list(sources), missing
 
 
 def _as_json(seen: Seen) -> str:

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from yolov1.data.labels import ImageLabels, LabelledBox, Labels, Problems, refuse_if_huge
 from yolov1.data.listing import Listing, split_named
@@ -12,6 +12,7 @@ from yolov1.errors import UserError
 from yolov1.files import read_text
 
 MOST_MEGABYTES = 2000
+OTHER_TASKS = ("captions_", "person_keypoints_", "panoptic_", "stuff_")  # they lie beside the boxes
 
 
 class _Entry(BaseModel):
@@ -27,7 +28,7 @@ class _Image(_Entry):
 
 class _Category(_Entry):
     id: str
-    name: str
+    name: str = Field(min_length=1)
     supercategory: str | None = None
 
 
@@ -41,16 +42,16 @@ class _Annotation(_Entry):
 class _Coco(_Entry):
     images: list[_Image]
     categories: list[_Category]
-    annotations: list[_Annotation]
+    annotations: list[_Annotation] = []
 
 
 def label_files(listing: Listing) -> list[Path]:
-    files = listing.ending(".json")
-    # Captions and keypoints lie beside the boxes, and repeat their images.
-    files = [file for file in files if file.name.startswith("instances_")] or files
+    files = [file for file in listing.ending(".json") if not file.name.startswith(OTHER_TASKS)]
+    if listing.named in files:
+        return [listing.named]
     for file in files:
         refuse_if_huge(file, MOST_MEGABYTES)
-    return [file for file in files if re.search(r'"(annotations|images)"\s*:\s*\[', read_text(file))]
+    return [file for file in files if re.search(rb'"(annotations|images)"\s*:\s*\[', file.read_bytes())]
 
 
 def read_coco_json(listing: Listing, problems: Problems) -> Labels:
@@ -63,6 +64,9 @@ def read_coco_json(listing: Listing, problems: Problems) -> Labels:
 
 def _add_file(labels: Labels, file: Path, listing: Listing, problems: Problems) -> None:
     coco = _parse(file)
+    if not coco.annotations:
+        problems.note(file, "It has no annotations, so it is not used.")
+        return
     objects = _objects_by_image(coco, file)
     # Roboflow lists the project itself as a category, above the real ones.
     used = {annotation.category_id for annotation in coco.annotations}
@@ -70,7 +74,9 @@ def _add_file(labels: Labels, file: Path, listing: Listing, problems: Problems) 
     names = [category.name for category in coco.categories if category.id in used or category.name not in parents]
     labels.classes = list(dict.fromkeys([*(labels.classes or []), *names]))
 
-    split = split_named(re.split(r"[\W_]", file.stem)) or listing.split_by_folder(file)
+    split = split_named(re.split(r"[\W_]", re.sub("train[_-]val", "trainval", file.stem))) or listing.split_by_folder(
+        file
+    )
     for entry in coco.images:
         if (image := listing.find_image(entry.file_name, file, split)) is None:
             problems.note(file, f"There is no image {entry.file_name!r}, so its labels are left out.")
@@ -82,6 +88,7 @@ def _add_file(labels: Labels, file: Path, listing: Listing, problems: Problems) 
 
 
 def _parse(file: Path) -> _Coco:
+    refuse_if_huge(file, MOST_MEGABYTES)
     try:
         return _Coco.model_validate_json(read_text(file))
     except ValidationError as error:

@@ -22,6 +22,7 @@ from yolov1.threads import in_threads
 Format = Literal["voc", "yolo", "coco"]
 
 READERS = {"voc": voc_xml.read_voc_xml, "yolo": yolo_txt.read_yolo_txt, "coco": coco_json.read_coco_json}
+NAMED_FILES: dict[str, Format] = {".yaml": "yolo", ".yml": "yolo", ".json": "coco"}
 PROBLEMS_SHOWN = 5
 
 
@@ -54,7 +55,7 @@ def read_dataset(root: Path, chosen: Format | None = None, only: Collection[str]
     """`root` is the set's folder, or a file in it such as data.yaml. `only` spares reading the other splits' images."""
     if not root.exists():
         raise UserError(f"{root} doesn't exist. Give the folder that holds the images and their labels.")
-    listing, problems = Listing(root if root.is_dir() else root.parent), Problems()
+    listing, problems = Listing(root), Problems()
     chosen = chosen or _recognise(listing)
     labels = READERS[chosen](listing, problems)
     members = find_splits(labels, listing, problems)
@@ -66,8 +67,6 @@ def read_dataset(root: Path, chosen: Format | None = None, only: Collection[str]
     placed = [image for images in members.values() for image in images]
     used = {found.name for own in filter(None, map(labels.images.get, placed)) for found in own.objects}
     classes = tuple(labels.classes or sorted(used))
-    if not used and not any(problem.blocking for problem in problems):
-        problems.block(listing.root, "No image has a labelled object. `yolov1 check` shows what was left out.")
 
     label_of, stems = {name: label for label, name in enumerate(classes)}, Counter(image.stem for image in placed)
     splits: dict[str, dict[str, Record]] = {name: {} for name in members}
@@ -78,6 +77,10 @@ def read_dataset(root: Path, chosen: Format | None = None, only: Collection[str]
             record = to_record(image, size, labels.images.get(image, ImageLabels(image, [])), label_of, problems)
             record = replace(record, name=listing.relative(image)) if stems[image.stem] > 1 else record
             splits[name][record.id] = record
+    has_objects = any(len(record.labels) for records in splits.values() for record in records.values())
+    if not has_objects and (only is None or not used) and not any(problem.blocking for problem in problems):
+        cause = "Its boxes may be in fractions, where this format counts pixels." if used else "See what was left out."
+        problems.block(listing.root, f"No image has a usable box. {cause}")
     problems.sort(key=lambda problem: (not problem.blocking, problem.file))
     return Dataset(listing.root, chosen, classes, splits, is_automatic, problems)
 
@@ -85,10 +88,11 @@ def read_dataset(root: Path, chosen: Format | None = None, only: Collection[str]
 def _recognise(listing: Listing) -> Format:
     if not listing.images:
         raise UserError(f"{listing.root} holds no images. Give the folder that has both the images and their labels.")
-    stems = {name for image in listing.images for name in (image.stem, image.name)}
+    if listing.named and (named := NAMED_FILES.get(listing.named.suffix.lower())):
+        return named
     present: dict[Format, bool] = {
-        "voc": any(file.stem in stems for file in listing.ending(".xml")),
-        "yolo": any(file.stem in stems for file in listing.ending(".txt")),
+        "voc": listing.has_labels_ending(".xml"),
+        "yolo": listing.has_labels_ending(".txt"),
         "coco": bool(coco_json.label_files(listing)),
     }
     match [name for name, is_present in present.items() if is_present]:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from yolov1.data.labels import ImageLabels
 from yolov1.data.splitting import lot
 from yolov1.data.voc_xml import read_annotation
 from yolov1.errors import UserError
@@ -41,21 +42,31 @@ class Devkit:
 
     def read(self, split: str, ids: Sequence[str], classes: Sequence[str] | None = None) -> Split:
         """Without `classes`, they are the names that these images use, sorted."""
-        annotations, images = self.folder / "Annotations", self.folder / "JPEGImages"
-        objects = {image_id: read_annotation(annotations / f"{image_id}.xml").objects for image_id in ids}
+        labels = {image_id: read_annotation(self.annotation(image_id)) for image_id in ids}
         if classes is None:
-            classes = sorted({found.name for image_objects in objects.values() for found in image_objects})
-        label_of = {name: label for label, name in enumerate(classes)}
-        records = []
-        for image_id, found in objects.items():
-            if unknown := [name for name, _, _ in found if name not in label_of]:
-                raise UserError(f"{annotations / image_id}.xml: {unknown[0]!r} is not one of {', '.join(classes)}.")
-            records.append(
-                Record(
-                    images / f"{image_id}.jpg",
-                    np.array([box for _, box, _ in found], np.float64).reshape(-1, 4),
-                    np.array([label_of[name] for name, _, _ in found], np.int64),
-                    np.array([difficult for _, _, difficult in found], bool),
-                )
-            )
-        return Split(f"{self.folder.resolve().name} {split}", tuple(classes), records)
+            classes = sorted({found.name for own in labels.values() for found in own.objects})
+        records = [as_stated(self.image(image_id), own, classes) for image_id, own in labels.items()]
+        return Split(self.name_of(split), tuple(classes), records)
+
+    def annotation(self, image_id: str) -> Path:
+        return self.folder / "Annotations" / f"{image_id}.xml"
+
+    def image(self, image_id: str) -> Path:
+        return self.folder / "JPEGImages" / f"{image_id}.jpg"
+
+    def name_of(self, split: str) -> str:
+        return f"{self.folder.resolve().name} {split}"
+
+
+def as_stated(image: Path, labels: ImageLabels, classes: Sequence[str], name: str | None = None) -> Record:
+    """Without a look at the image, and with every box: a benchmark's labels are scored as they are."""
+    if unknown := [found.name for found in labels.objects if found.name not in classes]:
+        raise UserError(f"{labels.file}: {unknown[0]!r} is not one of {', '.join(classes)}.")
+    return Record(
+        image,
+        np.array([found.box for found in labels.objects], np.float64).reshape(-1, 4),
+        np.array([classes.index(found.name) for found in labels.objects], np.int64),
+        np.array([found.difficult for found in labels.objects], bool),
+        (int(labels.size[0]), int(labels.size[1])) if min(labels.size) > 0 else None,
+        name,
+    )

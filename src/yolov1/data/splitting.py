@@ -31,13 +31,16 @@ def read_list(file: Path, split: str, listing: Listing, problems: Problems) -> l
 
 def find_splits(labels: Labels, listing: Listing, problems: Problems) -> dict[str, list[Path]]:
     """Train, val and test, as far as the files give them. No image is in two."""
-    stated = labels.splits or _from_lists(labels, listing, problems) or _from_folders(labels, listing)
+    own = {name: images for name, images in labels.splits.items() if name}
+    stated = own or _from_lists(labels, listing, problems) or labels.splits or _from_folders(labels, listing)
     members = {name: dict.fromkeys(stated.get(name, ())) for name in ("train", "val", "test")}
-    members["train"] = members["train"] or {
-        image: None
-        for image in stated.get("trainval") or stated.get("", [])  # "" is for those that no split claims
-        if image not in members["val"] and image not in members["test"]
-    }
+    # What no split claims is the rest of trainval, or else is for training.
+    pool = stated.get("trainval") or stated.get("") or sorted(labels.images)
+    rest = dict.fromkeys(image for image in pool if not any(image in images for images in members.values()))
+    if not members["train"]:
+        members["train"] = rest
+    elif "trainval" in stated and not members["val"]:
+        members["val"] = rest
     for scored in ("test", "val"):
         if members["train"] and members["train"].keys() <= members[scored].keys():
             problems.note(listing.root, f"The {scored} split holds all the training images, so it is not used.")
@@ -74,17 +77,18 @@ def _from_lists(labels: Labels, listing: Listing, problems: Problems) -> dict[st
     splits: dict[str, list[Path]] = defaultdict(list)
     # The devkit has lists for its other tasks beside Main.
     for file in [file for file in lists if file.parent.name == "Main"] or lists:
-        splits[lists[file]] += read_list(file, lists[file], listing, problems)
+        if images := read_list(file, lists[file], listing, problems):
+            splits[lists[file]] += images
     return splits
 
 
 def _from_folders(labels: Labels, listing: Listing) -> dict[str, list[Path]]:
     labelled_folders = {image.parent for image in labels.images}
-    splits = defaultdict(list)
+    splits: dict[str, list[Path]] = defaultdict(list)
     for image in listing.images:
         if (split := listing.split_by_folder(image)) or image.parent in labelled_folders:
             splits[split or ""].append(image)
-    return splits
+    return {name: images for name, images in splits.items() if not labels.images.keys().isdisjoint(images)}
 
 
 def _is_labelled(split: str, images: list[Path], labels: Labels, problems: Problems) -> bool:

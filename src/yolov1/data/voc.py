@@ -6,8 +6,9 @@ from pathlib import Path
 
 from yolov1.data.devkit import Devkit
 from yolov1.data.download import download, unpack, verify
-from yolov1.data.source import SplitNames, Splits, read_splits
+from yolov1.data.source import SplitNames, Splits, read_splits, spread
 from yolov1.errors import UserError
+from yolov1.structures import Split
 
 VOC_CLASSES = (
     *("aeroplane", "bicycle", "bird", "boat", "bottle", "bus", "car", "cat", "chair", "cow", "diningtable"),
@@ -41,6 +42,7 @@ class Voc:
     needs_test: bool
     mirror: str | None  # None: never download
     checksums: Mapping[str, str | None]  # MD5 by the keys of ARCHIVES
+    trains_on_2007_test: bool = False
     classes: tuple[str, ...] = VOC_CLASSES
 
     def prepare(self) -> None:
@@ -51,7 +53,12 @@ class Voc:
 
     def read(self, names: SplitNames, limit: int | None) -> Splits:
         devkits = [Devkit(year_folder(self.root, year)) for year in sorted(self.years)]
-        return read_splits(devkits, self.classes, names, limit)
+        splits = read_splits(devkits, self.classes, names, limit)
+        if not self.trains_on_2007_test:
+            return splits
+        more = devkits[0].read("test", devkits[0].ids("test"), self.classes)
+        records = spread(splits.train.records + more.records, limit)
+        return splits._replace(train=Split(f"{splits.train.name} + {more.name}", self.classes, records))
 
     def _provide(self, split: str, year: int) -> None:
         devkit = Devkit(year_folder(self.root, year))

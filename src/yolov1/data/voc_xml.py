@@ -1,6 +1,7 @@
 """PASCAL VOC's XML: one file for each image."""
 
 import math
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -11,8 +12,7 @@ from yolov1.data.listing import Listing
 from yolov1.errors import UserError
 
 CORNER_TAGS = ("xmin", "ymin", "xmax", "ymax")
-DIFFICULT = {"1": True, "1.0": True, "true": True, "yes": True}
-DIFFICULT |= dict.fromkeys(("0", "0.0", "false", "no", "unspecified", ""), False)
+DIFFICULT = re.compile(r"[1-9][\d.]*|true|yes", re.IGNORECASE)  # tools write 0, Unspecified or None for the rest
 
 
 def read_voc_xml(listing: Listing, problems: Problems) -> Labels:
@@ -36,15 +36,15 @@ def read_annotation(path: Path) -> ImageLabels:
         raise UserError(f"{path} is not readable XML: {error}") from error
     if root.tag != "annotation":
         raise UserError(f"{path} is not a VOC annotation: it starts with <{root.tag}>, not <annotation>.")
-    size = (0.0, 0.0)
+    size = (0, 0)
     if (stated := root.find("size")) is not None:
-        with suppress(ValueError):
-            size = (float(stated.findtext("width", "")), float(stated.findtext("height", "")))
-    # Direct children only: a person's <part> has a <name> and a <bndbox> too.
-    return ImageLabels(path, [_read_object(element, path) for element in root.findall("object")], size)
+        with suppress(ValueError, OverflowError):
+            size = (int(float(stated.findtext("width", ""))), int(float(stated.findtext("height", ""))))
+    return ImageLabels(path, [_read_object(element, path) for element in root.iter("object")], size)
 
 
 def _read_object(element: ElementTree.Element, path: Path) -> LabelledBox:
+    # Direct children only: a person's <part> has a <name> and a <bndbox> too.
     name, box = element.findtext("name", "").strip(), element.find("bndbox")
     if not name or box is None:
         raise UserError(f"{path}: every <object> needs a <name> and a <bndbox>.")
@@ -55,12 +55,10 @@ def _read_object(element: ElementTree.Element, path: Path) -> LabelledBox:
         raise UserError(f"{path}: the box of a {name} needs numbers in {CORNER_TAGS}, not {texts}.") from None
     if not (math.isfinite(xmin + ymin + xmax + ymax) and xmin <= xmax and ymin <= ymax):
         raise UserError(f"{path}: the box of a {name}, {texts}, needs xmin <= xmax and ymin <= ymax.")
-    difficult = element.findtext("difficult", "").strip().lower()
-    if difficult not in DIFFICULT:
-        raise UserError(f"{path}: <difficult> must be 0 or 1, not {difficult!r}.")
+    difficult = DIFFICULT.fullmatch(element.findtext("difficult", "").strip()) is not None
     # VOC counts pixels from 1 and includes both ends. Taking 1 from the minima makes plain IoU equal the devkit's.
     # `evaluation/result_files.py` does the same for detections.
-    return LabelledBox(name, (xmin - 1, ymin - 1, xmax, ymax), DIFFICULT[difficult])
+    return LabelledBox(name, (xmin - 1, ymin - 1, xmax, ymax), difficult)
 
 
 def write_objects(path: Path, objects: Sequence[LabelledBox]) -> None:

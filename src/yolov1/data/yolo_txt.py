@@ -1,6 +1,8 @@
 """Darknet's and Ultralytics' labels: a .txt for each image, with rows of `class x y width height` in fractions."""
 
+import itertools
 import math
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -30,7 +32,7 @@ def label_files(listing: Listing) -> list[Path]:
 
 def read_yolo_txt(listing: Listing, problems: Problems) -> Labels:
     config_file, config = _read_config(listing)
-    names = _names_in(config, config_file) if config_file else _read_names(listing)
+    names = _names_in(config, config_file) if config_file else _read_names(listing, problems)
     labels = Labels(classes=list(names.values()))
     if len(set(names.values())) < len(names):
         raise UserError(f"{config_file or listing.root}: two classes have one name. Give each its own.")
@@ -42,7 +44,9 @@ def read_yolo_txt(listing: Listing, problems: Problems) -> Labels:
         if config_file and entries not in ("", "null", "~") and (split := split_named([key])):
             members = labels.splits.setdefault(split, [])
             for entry in entries if isinstance(entries, list) else [entries]:
-                members += _images_at(entry, split, config_file, listing, problems)
+                if not (isinstance(entry, str) and isinstance(prefix := config.get("path", ""), str)):
+                    raise UserError(f"{config_file}: `path` must be a path, and `{key}` a path or a list of them.")
+                members += _images_at(f"{prefix}/{entry}", split, config_file, listing, problems)
     return labels
 
 
@@ -67,6 +71,8 @@ def _read_row(fields: list[str], names: Mapping[int, str]) -> LabelledBox:
         raise ValueError("expected `class x y width height`, or a class and the corners of a polygon.")
     if label not in names:
         raise ValueError(f"the class id {label:g} is unknown: the {len(names)} names start at id {min(names)}.")
+    if len(values) > 4 and len(values) % 3 == 1 and set(values[6::3]) <= {0, 1, 2}:
+        raise ValueError("this looks like a box with keypoints. If it is, give kpt_shape in a data.yaml.")
     if max(values) > MOST_FRACTION:
         raise ValueError("these look like pixels. Divide them by the image's width and height.")
     if len(values) > 4:
@@ -79,19 +85,23 @@ def _read_row(fields: list[str], names: Mapping[int, str]) -> LabelledBox:
 def _read_config(listing: Listing) -> tuple[Path | None, dict[str, Any]]:
     """The YAML file that has `names`, under whatever name. Of several, data.yaml."""
     configs = {}
-    for file in listing.ending(".yaml", ".yml"):
+    files = listing.ending(".yaml", ".yml")
+    for file in [listing.named] if listing.named in files else files:
         refuse_if_huge(file)
-        text = read_text(file)
         try:
             # Everything stays text, or a class called `no` would become False.
-            content = yaml.load(text, yaml.BaseLoader) if "names" in text else None
+            content = (
+                yaml.load(read_text(file), yaml.BaseLoader)
+                if b"names" in file.read_bytes().replace(b"\0", b"")
+                else None
+            )
         except (yaml.YAMLError, RecursionError) as error:
             raise UserError(f"{file} is not readable YAML: {' '.join(str(error).split()):.200}") from error
         if isinstance(content, dict) and "names" in content:
             configs[file] = content
     files = [file for file in configs if file.stem == "data"] or list(configs)
     if len(files) > 1:
-        raise UserError(f"{files[0]} and {listing.relative(files[1])} both name classes. Call just one data.yaml.")
+        raise UserError(f"{files[0]} and {listing.relative(files[1])} both name classes. Give the one you mean.")
     return (files[0], configs[files[0]]) if files else (None, {})
 
 
@@ -103,12 +113,14 @@ def _names_in(config: dict[str, Any], file: Path) -> dict[int, str]:
     return dict(sorted((int(label), name.strip()) for label, name in pairs))
 
 
-def _read_names(listing: Listing) -> dict[int, str]:
+def _read_names(listing: Listing, problems: Problems) -> dict[int, str]:
     lists: dict[tuple[str, ...], Path] = {}
     for file in listing.files:
         if file.name.lower() in NAMES_FILES or file.suffix.lower() in NAMES_FILES:
             refuse_if_huge(file)
-            lists[tuple(read_lines(file))] = file
+            lists[tuple(names := read_lines(file))] = file
+            if len(read_text(file).rstrip().splitlines()) not in (len(names), 2 * len(names) - 1):
+                problems.note(file, "Its blank lines are skipped, so the names after them have lower ids.")
     if len(lists) > 1:
         first, second, *_ = lists.values()
         raise UserError(f"{first} and {listing.relative(second)} name different classes. Keep the right one.")
@@ -117,14 +129,14 @@ def _read_names(listing: Listing) -> dict[int, str]:
     return dict(enumerate(next(iter(lists))))
 
 
-def _images_at(entry: object, split: str, config_file: Path, listing: Listing, problems: Problems) -> list[Path]:
+def _images_at(entry: str, split: str, config_file: Path, listing: Listing, problems: Problems) -> list[Path]:
     """An entry is a folder or a list of images. Its start is often stale: Roboflow's ../, or another machine's."""
-    parts = [part for part in entry.replace("\\", "/").split("/") if part] if isinstance(entry, str) else []
-    for start in range(len(parts)):
-        path = config_file.parent.joinpath(*parts[start:])
-        if ".." not in parts[start:] and path.is_file():
+    parts = [part for part in re.split(r"[/\\]", entry) if part not in ("", ".", "..")]
+    for start, base in itertools.product(range(len(parts)), (config_file.parent, listing.root)):
+        path = base.joinpath(*parts[start:])
+        if path.is_file():
             return read_list(path, split, listing, problems)
-        if ".." not in parts[start:] and path.is_dir():
+        if path.is_dir():
             return [image for image in listing.images if image.parts[: len(path.parts)] == path.parts]
     # Roboflow names all three splits, also those that it didn't export.
     report = problems.block if split == "train" else problems.note

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from yolov1.boxes import area
 from yolov1.evaluation.matching import gather_truth, match
 from yolov1.evaluation.table import DetectionTable
 from yolov1.structures import Array, Split
@@ -17,6 +18,11 @@ class Curve(NamedTuple):
 
     recall: Array
     precision: Array
+    scores: Array
+
+    @property
+    def f1(self) -> Array:
+        return 2 * self.precision * self.recall / (self.precision + self.recall).clip(min=1e-12)
 
     def best_precision(self, recalls: Array) -> Array:
         """The highest precision at each of these recalls or beyond; 0 where it is never reached."""
@@ -32,15 +38,26 @@ def all_point_ap(curve: Curve) -> float:
     return float((np.diff(curve.recall, prepend=0) * curve.best_precision(curve.recall)).sum())
 
 
-def precision_recall_curves(detections: DetectionTable, split: Split) -> dict[str, Curve]:
-    """By class name, for the classes that have objects to find. Equal scores keep their order."""
-    truth = gather_truth(split)
-    ranked = DetectionTable(detections.rows[np.argsort(-detections.scores, kind="stable")])
+def precision_recall_curves(
+    detections: DetectionTable, split: Split, areas: tuple[float, float] | None = None
+) -> dict[str, Curve]:
+    """By class name, for the classes that have objects to find.
+
+    With `areas`, in square pixels, only objects in that range count, and only false positives that are as large.
+    """
+    truth, ranked = gather_truth(split), detections.ranked()
+    if areas:
+        truth = truth._replace(difficult=truth.difficult | (np.digitize(area(truth.boxes), areas) != 1))
     correct, counts = match(ranked, truth, len(split.classes))
-    correct, labels = correct[counts], ranked.labels[counts]
+    if areas:
+        counts &= correct | (np.digitize(area(ranked.boxes), areas) == 1)
+    correct, labels, scores = correct[counts], ranked.labels[counts], ranked.scores[counts]
     positives = np.bincount(truth.labels[~truth.difficult], minlength=len(split.classes))
     curves = {}
     for label in np.flatnonzero(positives):
-        found = correct[labels == label].cumsum()
-        curves[split.classes[label]] = Curve(found / positives[label], found / np.arange(1, len(found) + 1))
+        own = labels == label
+        found = correct[own].cumsum()
+        curves[split.classes[label]] = Curve(
+            found / positives[label], found / np.arange(1, len(found) + 1), scores[own]
+        )
     return curves

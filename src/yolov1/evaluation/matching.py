@@ -36,20 +36,34 @@ def match(ranked: DetectionTable, truth: Truth, class_count: int) -> tuple[Array
     A detection's object is the one of its class and image that it overlaps most, even if that is taken: there is
     no second choice. The first to reach MIN_IOU takes it. One whose object is difficult doesn't count.
     """
-    detection, candidate = _pairs(
-        ranked.images * class_count + ranked.labels, truth.images * class_count + truth.labels
+    detection, candidate, _ = overlapping(
+        ranked.images * class_count + ranked.labels,
+        ranked.boxes,
+        truth.images * class_count + truth.labels,
+        truth.boxes,
     )
-    overlap = iou(ranked.boxes[detection], truth.boxes[candidate])
-    close = np.flatnonzero(overlap >= MIN_IOU)
-    close = close[np.argsort(-overlap[close], kind="stable")]
-    hits, best = np.unique(detection[close], return_index=True)
-    objects = candidate[close[best]]
+    hits, best = np.unique(detection, return_index=True)
+    objects = candidate[best]
 
     counts = np.ones(len(ranked.rows), bool)
     counts[hits[truth.difficult[objects]]] = False
     correct = np.zeros_like(counts)
     correct[hits[np.unique(objects, return_index=True)[1]]] = True
     return correct & counts, counts
+
+
+def overlapping(
+    groups: Array, boxes: Array, other_groups: Array, other_boxes: Array, least: float = MIN_IOU
+) -> tuple[Array, Array, Array]:
+    """Each pair of a box and another of its group that reach an IoU of `least`: their indices and that IoU.
+
+    The boxes are (K, 4) corners. The pairs are ordered by the first box, and then by descending IoU.
+    """
+    first, second = _pairs(groups, other_groups)
+    overlap = iou(boxes[first], other_boxes[second])
+    close = np.flatnonzero(overlap >= least)
+    close = close[np.lexsort((-overlap[close], first[close]))]
+    return first[close], second[close], overlap[close]
 
 
 def _pairs(left: Array, right: Array) -> tuple[Array, Array]:

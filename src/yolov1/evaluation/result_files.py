@@ -3,22 +3,21 @@
 import math
 import re
 from pathlib import Path
+from urllib.parse import unquote
 
 import numpy as np
 
 from yolov1.errors import UserError
 from yolov1.evaluation.table import DetectionTable
-from yolov1.files import read_text, write_file
-from yolov1.structures import Split
+from yolov1.files import read_lines, read_text, write_file
+from yolov1.structures import Record, Split
 
 # The files count pixels from 1 and include both ends, like the labels that `data/voc_xml.py` reads.
 TO_DEVKIT = np.array([1, 1, 0, 0])
 
 
 def read_result_files(folder: Path, split: Split) -> DetectionTable:
-    if not folder.is_dir():
-        raise UserError(f"{folder} is not a folder. Give the one that holds comp4_det_test_<class>.txt.")
-    files = sorted(path for path in folder.iterdir() if path.suffix.lower() == ".txt" and not path.name.startswith("."))
+    files = _files_in(folder)
     places = {record.id: place for place, record in enumerate(split.records)}
     needed = {label for record in split.records for label in record.labels[~record.difficult].tolist()}
     rows: list[tuple[float, ...]] = []
@@ -36,6 +35,17 @@ def read_result_files(folder: Path, split: Split) -> DetectionTable:
     table = DetectionTable.from_flat(rows)
     table.boxes[:] -= TO_DEVKIT
     return table
+
+
+def split_behind(*folders: Path) -> Split:
+    """For reading result files without their data: the classes and images that they name, with no labels."""
+    files = [file for folder in folders for file in _files_in(folder)]
+    names = [found for file in files if (found := re.fullmatch(r"comp\d.*?_det_([^_]+)_(.+)", file.stem))]
+    if not files or len(names) < len(files):
+        raise UserError("Without --data, the files in both folders need names like comp4_det_test_dog.txt.")
+    ids = dict.fromkeys(line.rsplit(maxsplit=5)[0] for file in files for line in read_lines(file))
+    records = [Record(Path(), np.empty((0, 4)), np.empty(0, int), np.empty(0, bool), name=image_id) for image_id in ids]
+    return Split(names[0][1], tuple(dict.fromkeys(unquote(name[2]) for name in names)), records, is_labelled=False)
 
 
 def check_folder_is_free(folder: Path) -> None:
@@ -57,6 +67,12 @@ def write_result_files(folder: Path, detections: DetectionTable, split: Split) -
             )
         ]
         write_file(folder / f"comp4_det_{split.name.split()[-1]}_{_file_safe(name)}.txt", "".join(lines))
+
+
+def _files_in(folder: Path) -> list[Path]:
+    if not folder.is_dir():
+        raise UserError(f"{folder} is not a folder. Give the one that holds comp4_det_test_<class>.txt.")
+    return sorted(path for path in folder.iterdir() if path.suffix.lower() == ".txt" and not path.name.startswith("."))
 
 
 def _file_safe(name: str) -> str:

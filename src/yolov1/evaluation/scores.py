@@ -32,17 +32,26 @@ class Scores(NamedTuple):
     def map(self) -> float:
         return fmean(self.ap.values())
 
+    @property
+    def best_f1(self) -> dict[str, float]:
+        """Each class at its own best threshold."""
+        return {name: float(curve.f1.max(initial=0)) for name, curve in self.curves.items()}
+
     def headline(self) -> str:
         method = f"{self.protocol}: {PROTOCOLS[self.protocol]}"
         return f"mAP {100 * self.map:.1f} on {self.split}, {self.images:,} images ({method})"
 
     def report(self) -> str:
-        rows = [(name, f"{100 * ap:.1f}") for name, ap in self.ap.items()]
-        lines = [tabulate(rows, ("class", "AP"), colalign=("left", "right"), disable_numparse=True)]
+        rows = [(name, f"{100 * self.ap[name]:.1f}", f"{f1:.3f}") for name, f1 in self.best_f1.items()]
+        lines = [tabulate(rows, ("class", "AP", "best F1"), colalign=("left", "right", "right"), disable_numparse=True)]
         for reason in dict.fromkeys(self.left_out.values()):
             names = ", ".join(name for name, why in self.left_out.items() if why == reason)
             lines.append(f"Left out of the mean ({reason}): {names}")
         return "\n".join([*lines, self.headline()])
+
+
+def voc_ap(curve: Curve, protocol: Protocol) -> float:
+    return eleven_point_ap(curve) if protocol == "voc07" else all_point_ap(curve)
 
 
 def usual_protocol(split: Split) -> Protocol:
@@ -59,8 +68,7 @@ def score(detections: DetectionTable, split: Split, protocol: Protocol, unknown:
 
         ap = {name: value for name, value in coco_ap(detections, split).items() if name in curves}
     else:
-        average = eleven_point_ap if protocol == "voc07" else all_point_ap
-        ap = {name: average(curve) for name, curve in curves.items()}
+        ap = {name: voc_ap(curve, protocol) for name, curve in curves.items()}
     left_out = {
         name: "unknown to the detector" if name in unknown else "no true boxes"
         for name in split.classes

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from yolov1.structures import Array, Detections
+from yolov1.structures import Array, Detections, Split
 
 COLUMNS = 7
 
@@ -33,6 +33,16 @@ class DetectionTable:
         """Labels matched by class name. Detections of a class that `new` lacks are dropped."""
         labels = np.array([new.index(name) if name in new else -1 for name in old])[self.labels]
         return DetectionTable(np.column_stack([self.rows[:, 0], labels, self.rows[:, 2:]])[labels >= 0])
+
+    def ranked(self) -> DetectionTable:
+        """In descending score. Equal scores keep their order."""
+        return DetectionTable(self.rows[np.argsort(-self.scores, kind="stable")])
+
+    def within(self, split: Split, places: Array) -> tuple[DetectionTable, Split]:
+        """For only the images at these ascending places of the split."""
+        rows = self.rows[np.isin(self.images, places)]
+        rows[:, 0] = np.searchsorted(places, rows[:, 0])
+        return DetectionTable(rows), replace(split, records=[split.records[place] for place in places])
 
     @property
     def images(self) -> Array:

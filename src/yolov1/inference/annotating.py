@@ -78,7 +78,7 @@ def _annotate_video(detector: Detector, source: Source, out: Path | None) -> Ite
         for frame, detections in found if video.is_live else ahead(found):  # a queue would make a live source lag
             if out and not writer:
                 copy = reserve(out, source.stem, ".mp4")
-                writer = stack.enter_context(VideoWriter(copy, video.rate))
+                writer = stack.enter_context(VideoWriter(copy, video))
             yield Seen(source, frame.number, video.length, _size_of(frame.image), detections, copy)
             if writer:
                 writer.write(draw_detections(frame.image, detections), frame.seconds)

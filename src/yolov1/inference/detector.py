@@ -28,6 +28,8 @@ class Detector:
     """
 
     def __init__(self, runtime: Runtime, score: float = DEFAULT_SCORE, nms: float = NMS_IOU) -> None:
+        if not (0 <= score <= 1 and 0 <= nms <= 1):
+            raise UserError(f"score and nms lie between 0 and 1, unlike {score} and {nms}.")
         self.runtime, self.classes = runtime, runtime.spec.classes
         self.score, self.nms = score, nms
 
@@ -48,35 +50,37 @@ class Detector:
     def __call__(self, pictures: list[Picture]) -> list[Detections]: ...
     def __call__(self, pictures: Picture | list[Picture]) -> Detections | list[Detections]:
         """A picture is a path, a PIL image or a (height, width, 3) RGB uint8 array."""
-        if isinstance(pictures, list):
+        if isinstance(pictures, list | tuple):
             return list(self.stream(pictures))
         image, size = self.prepare(pictures)
         return self.select(*self.runtime(image), size)
 
     def stream(self, pictures: Iterable[Picture]) -> Iterator[Detections]:
         """Detections in the pictures' order, holding only a few of them at a time."""
-        # Arrays are copied at once: a video reader may fill the same one again.
-        return in_threads(self, (each.copy() if isinstance(each, np.ndarray) else each for each in pictures))
+        # Pixels are copied at once: a reader may fill the same array again, or move on in the same PIL image.
+        return in_threads(
+            self, (each if isinstance(each, str | Path) else _pixels_of(each).copy() for each in pictures)
+        )
 
     def prepare(self, picture: Picture) -> tuple[Array, tuple[int, int]]:
         """The network's input, and the picture's own width and height."""
-        if isinstance(picture, str | Path):
-            picture = read_image(Path(picture))
-        elif isinstance(picture, Image.Image):
-            picture = _pixels_of(ImageOps.exif_transpose(picture))
-        elif not isinstance(picture, np.ndarray):
-            raise UserError(f"A picture is a path, a PIL image or an array, not a {type(picture).__name__}.")
-        if picture.dtype != np.uint8 or picture.shape[2:] != (3,) or not picture.size:
-            raise UserError(f"An image array must be (height, width, 3) uint8, not {picture.shape} {picture.dtype}.")
+        pixels = read_image(Path(picture)) if isinstance(picture, str | Path) else _pixels_of(picture)
         spec = self.runtime.spec
-        return resize(picture, spec.input_size, spec.resize), (picture.shape[1], picture.shape[0])
+        return resize(pixels, spec.input_size, spec.resize), (pixels.shape[1], pixels.shape[0])
 
     def select(self, boxes: Array, scores: Array, size: tuple[int, int]) -> Detections:
         """From what the runtime gives for a picture of this width and height."""
         return select_detections(boxes, scores, [size], self.classes, self.score, self.nms)[0]
 
 
-def _pixels_of(picture: Image.Image) -> Array:
-    if picture.mode.startswith("I;16"):  # which `convert` would clip to white
-        picture = Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
-    return np.asarray(picture.convert("RGB"))
+def _pixels_of(picture: object) -> Array:
+    if isinstance(picture, Image.Image):
+        upright = ImageOps.exif_transpose(picture)
+        if upright.mode.startswith("I;16"):  # which `convert` would clip to white
+            upright = Image.fromarray((np.asarray(upright) >> 8).astype(np.uint8))
+        picture = np.asarray(upright.convert("RGB"))
+    if not isinstance(picture, np.ndarray):
+        raise UserError(f"A picture is a path, a PIL image or an array, not a {type(picture).__name__}.")
+    if picture.dtype != np.uint8 or picture.shape[2:] != (3,) or not picture.size:
+        raise UserError(f"An image array must be (height, width, 3) uint8, not {picture.shape} {picture.dtype}.")
+    return picture

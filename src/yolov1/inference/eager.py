@@ -26,7 +26,7 @@ class TorchRuntime:
         self.name, self.spec = f"PyTorch on {device}", network.spec
         self._network, self._turn = fold_batch_norms(network).to(device), threading.Lock()
         self._images = torch.zeros(1, self.spec.input_size, self.spec.input_size, 3, dtype=torch.uint8, device=device)
-        self._graph = self._record() if device == "cuda" else None
+        self._graph = self._record() if device == "cuda" and not self.spec.is_baseline else None
 
     @torch.no_grad()
     def __call__(self, image: Array) -> tuple[Array, Array]:
@@ -65,7 +65,7 @@ def fold_batch_norms(network: Network) -> Network:
         for layer in network.eval().modules():
             if type(layer) is nn.Conv2d or isinstance(layer, nn.BatchNorm2d):
                 hooks.enter_context(layer.register_forward_hook(visit))
-        network(torch.zeros(1, network.spec.input_size, network.spec.input_size, 3))
+        network.detect(torch.zeros(1, network.spec.input_size, network.spec.input_size, 3))
 
     norm: Any
     for block in list(network.modules()):

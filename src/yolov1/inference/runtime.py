@@ -3,7 +3,7 @@
 import shutil
 import warnings
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Literal, Protocol, get_args
 
 from yolov1.errors import UserError
 from yolov1.spec import ModelSpec
@@ -25,13 +25,10 @@ class NotConvertible(Exception):
     pass
 
 
-def refuse_classifier(spec: ModelSpec) -> None:
-    if spec.is_classifier:
-        raise UserError("These are a classifier's weights. Train a detector from them with model.weights=.")
-
-
 def open_runtime(weights: str | Path | None, device: Device = "auto") -> Runtime:
     """Each is imported only if it is used: torch takes seconds, and a CPU with a warm cache never needs it."""
+    if device not in get_args(Device):
+        raise UserError(f"The device is one of {', '.join(get_args(Device))}, not {device!r}.")
     file = find_weights(weights)
     if file.suffix.lower() == ".onnx":
         if device == "cuda":
@@ -40,19 +37,20 @@ def open_runtime(weights: str | Path | None, device: Device = "auto") -> Runtime
 
         return open_onnx(file)
     spec = read_header(file).spec
-    refuse_classifier(spec)
-    if device == "cpu" or (device == "auto" and not _has_gpu()):
+    spec.refuse_classifier()
+    if device == "auto":
+        device = "cuda" if _has_gpu() else "cpu"
+    if device == "cpu" and not spec.is_baseline:  # whose shapes depend on what it finds
         from yolov1.inference.compiled import open_converted
 
         try:
             return open_converted(file, spec)
         except NotConvertible as error:
             warnings.warn(f"{file} runs in PyTorch, which is slower: {error}", stacklevel=3)
-        device = "cpu"
     from yolov1.inference.eager import TorchRuntime
     from yolov1.weights.file import load_network
 
-    return TorchRuntime(load_network(file), "cpu" if device == "cpu" else "cuda")
+    return TorchRuntime(load_network(file), device)
 
 
 def _has_gpu() -> bool:

@@ -3,25 +3,37 @@
 import glob
 import itertools
 import os
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
-from urllib.parse import urlsplit
 
 from yolov1.errors import UserError
 from yolov1.files import walk
 from yolov1.images import IMAGE_SUFFIXES
 
-PICTURE_SUFFIXES = (*IMAGE_SUFFIXES, ".heic", ".avif")  # a phone's is reported if it can't be read, not passed over
-VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".mts", ".wmv", ".flv", ".gif")
+VIDEO_SUFFIXES: tuple[str, ...] = (
+    ".mp4",
+    ".m4v",
+    ".mov",
+    ".avi",
+    ".mkv",
+    ".webm",
+    ".wmv",
+    ".flv",
+    ".gif",
+    ".3gp",
+    ".ogv",
+)
+VIDEO_SUFFIXES += (".mpg", ".mpeg", ".ts", ".mts", ".m2ts")
 LONGEST_STEM = 200  # bytes, which leaves room in a file name for a number and a suffix
 
 
 class Source(NamedTuple):
     kind: Literal["picture", "video", "stream", "camera"]
     address: str
-    name: str  # to show: a stream's password and query are left out
+    name: str  # to show: of a stream, only the host
     stem: str  # for its annotated copy
 
 
@@ -32,15 +44,17 @@ def find_sources(argument: str, out: Path | None) -> list[Source]:
     elif argument.isdecimal():
         return [Source("camera", argument, f"camera {argument}", f"camera-{argument}")]
     elif "://" in argument:
-        url = urlsplit(argument)
-        name = f"{url.scheme}://{(url.netloc + url.path).rpartition('@')[2]}"
-        return [Source("stream", argument, name, Path(url.path).stem or "stream")]
+        # Cameras take their passwords before the host, in the path and in the query.
+        scheme, _, rest = argument.partition("://")
+        host = re.split(r"[/?#;&]", rest.rpartition("@")[2])[0]
+        return [Source("stream", argument, f"{scheme}://{host}", "stream")]
     else:
-        paths = [path for name in sorted(glob.glob(argument, recursive=True)) if _is_media(path := Path(name))]  # noqa: PTH207
+        matches = map(Path, sorted(glob.glob(argument, recursive=True)))  # noqa: PTH207
+        paths = [path for path in matches if (path.is_dir() or _is_media(path)) and not _is_within(path, out)]
     if not (files := [file for path in paths for file in _files_at(path, out)]):
         raise UserError(f"There are no pictures or videos at {argument}.")
     return [
-        Source("picture" if file.suffix.lower() in PICTURE_SUFFIXES else "video", str(file), str(file), file.stem)
+        Source("picture" if file.suffix.lower() in IMAGE_SUFFIXES else "video", str(file), str(file), file.stem)
         for file in files
     ]
 
@@ -58,10 +72,21 @@ def reserve(folder: Path, stem: str, suffix: str) -> Path:
 
 def _files_at(path: Path, out: Path | None) -> Iterator[Path]:
     if path.is_dir():
-        yield from filter(_is_media, walk(path, skip=lambda folder: bool(out and folder.resolve() == out.resolve())))
+        yield from filter(
+            _is_media, walk(path, skip=lambda folder: _is_within(folder, out) and not _is_within(path, out))
+        )
     else:
         yield path
 
 
 def _is_media(path: Path) -> bool:
-    return path.suffix.lower() in (*PICTURE_SUFFIXES, *VIDEO_SUFFIXES)
+    return path.suffix.lower() in (*IMAGE_SUFFIXES, *VIDEO_SUFFIXES)
+
+
+def _is_within(path: Path, folder: Path | None) -> bool:
+    """Results in the working folder itself can't be told from input."""
+    return (
+        folder is not None
+        and not Path.cwd().is_relative_to(folder.resolve())
+        and path.resolve().is_relative_to(folder.resolve())
+    )

@@ -2,10 +2,13 @@
 
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
+from yolov1.data.shapes import draw_shapes
 from yolov1.images import decode_image
 from yolov1.inference.detector import Detector
 
@@ -28,6 +31,13 @@ def measure(work: Callable[[], object], seconds: float = 1.0) -> Timing:
         marks.append(time.perf_counter())
     median, p99 = np.percentile(1000 * np.diff(marks), (50, 99)).tolist()
     return Timing(median, p99, len(marks) - 1)
+
+
+def sample_picture(own: Path | None) -> bytes:
+    """The user's file, or a generated JPEG."""
+    if own:
+        return own.read_bytes()
+    return cv2.imencode(".jpg", cv2.resize(draw_shapes(np.random.default_rng(0))[0], (640, 480)))[1].tobytes()
 
 
 def measure_stages(detector: Detector, encoded: bytes, name: object, seconds: float) -> dict[str, Timing]:

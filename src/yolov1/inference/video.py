@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from fractions import Fraction
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import av
 import cv2
@@ -32,6 +32,7 @@ class Video(NamedTuple):
     rate: Fraction
     length: int | None
     is_live: bool
+    pixel_aspect: Fraction = Fraction(1)
 
 
 def open_video(source: Path | str, name: str) -> Video:
@@ -46,16 +47,21 @@ def open_video(source: Path | str, name: str) -> Video:
         container.close()
         raise UserError(f"{name} holds no video.")
     stream = container.streams.video[0]
-    guessed = stream.guessed_rate or USUAL_RATE
-    rate, is_live = Fraction(guessed.numerator, guessed.denominator), not is_file and container.duration is None
+    rate, is_live = _fraction(stream.guessed_rate) or USUAL_RATE, not is_file and container.duration is None
     stream.cctx.thread_type = "SLICE" if is_live else "AUTO"  # a thread for each frame would hold frames back
+    # Matroska ends without complaint wherever it is cut, but states its length exactly.
+    stated_seconds = (container.duration or 0) / av.time_base if "matroska" in container.format.name else 0
 
     def decode() -> Iterator[Frame]:
-        number, to_rgb = 0, av.video.reformatter.VideoReformatter()
+        number, reached, to_rgb = 0, 0.0, av.video.reformatter.VideoReformatter()
         with container:
             try:
-                for packet in container.demux(stream):
-                    if packet.is_corrupt and is_file:
+                for packet in container.demux():
+                    if packet.pts is not None:
+                        reached = max(reached, float(packet.time_base * (packet.pts + (packet.duration or 0))))
+                    if packet.stream is not stream:
+                        continue
+                    if packet.is_corrupt and is_file and container.format.name != "mpegts":  # made to survive gaps
                         raise UserError(f"{name} is damaged or cut short after frame {number:,}.")
                     for frame in packet.decode():
                         image = np.rot90(
@@ -66,10 +72,22 @@ def open_video(source: Path | str, name: str) -> Video:
                         number += 1
             except av.FFmpegError as error:
                 raise UserError(f"{name} is unreadable after frame {number:,}: {error.strerror}.") from None
+        if reached < stated_seconds - 5 / rate:
+            raise UserError(f"{name} is cut short after frame {number:,}.")
         if not number:
             raise UserError(f"{name} holds no frames.")
 
-    return Video((newest if is_live else ahead)(decode()), rate, stream.frames or None, is_live)
+    return Video(
+        (newest if is_live else ahead)(decode()),
+        rate,
+        stream.frames or None,
+        is_live,
+        _fraction(stream.sample_aspect_ratio) or Fraction(1),
+    )
+
+
+def _fraction(ratio: Any) -> Fraction | None:
+    return Fraction(ratio.numerator, ratio.denominator) if ratio else None
 
 
 def open_camera(index: int) -> Video:
@@ -94,23 +112,26 @@ def open_camera(index: int) -> Video:
 class VideoWriter:
     """H.264 in MP4, without sound. Each frame keeps its time, so it plays at the source's speed even with gaps."""
 
-    def __init__(self, path: Path, rate: Fraction) -> None:
+    def __init__(self, path: Path, source: Video) -> None:
         self._container = av.open(str(path.absolute()), "w", format="mp4", options={"movflags": "faststart"})
-        self._stream = self._container.add_stream("libx264", rate, {"preset": "superfast", "bf": "0"})
+        self._stream = self._container.add_stream("libx264", source.rate, {"preset": "superfast", "bf": "0"})
         self._stream.cctx.time_base, self._stream.cctx.colorspace = TICK, BT601
+        self._stream.cctx.sample_aspect_ratio = source.pixel_aspect
+        self._usual_gap = float(1 / source.rate)
         self._to_yuv = av.video.reformatter.VideoReformatter()
-        self._start: float | None = None
-        self._tick = -1
+        self._previous: float | None = None
+        self._elapsed = 0.0
 
     def write(self, image: Array, seconds: float) -> None:
         """image: (height, width, 3) RGB uint8."""
         codec = self._stream.cctx
-        if self._start is None:
-            self._start = seconds
+        if self._previous is None:
             codec.height, codec.width = (side + side % 2 for side in image.shape[:2])  # browsers need even sides
+        else:  # a source's clock starts again where two recordings were joined
+            self._elapsed += gap if (gap := seconds - self._previous) > 2 * TICK else self._usual_gap
+        self._previous = seconds
         frame = self._to_yuv.reformat(av.VideoFrame.from_ndarray(image, "rgb24"), codec.width, codec.height, "yuv420p")
-        self._tick = max(self._tick + 1, round((seconds - self._start) / TICK))
-        frame.pts, frame.time_base = self._tick, TICK
+        frame.pts, frame.time_base = round(self._elapsed / TICK), TICK
         self._container.mux(self._stream.encode(frame))
 
     def __enter__(self) -> Self:
@@ -118,5 +139,5 @@ class VideoWriter:
 
     def __exit__(self, *_: object) -> None:
         with self._container:
-            if self._start is not None:
+            if self._previous is not None:
                 self._container.mux(self._stream.encode())

@@ -43,6 +43,11 @@ class GridPredictor(FinestMapHead):
     def decode(self, output: Tensor) -> tuple[Tensor, Tensor]:
         return grid.decode(output, self.boxes_per_cell)
 
+    def describe_cells(self, output: Tensor) -> tuple[Tensor, Tensor]:
+        """(N, K): each box's confidence. (N, S, S): each cell's likeliest class."""
+        predicted = grid.split(output, self.boxes_per_cell)
+        return predicted.confidence.flatten(1), predicted.classes.argmax(-1)
+
 
 class DensePredictor(nn.Module):
     """Gives (N, K, 4 + C), laid out as `dense.split` reads it. All the grids share its one layer."""
@@ -61,6 +66,11 @@ class DensePredictor(nn.Module):
         boxes, logits = dense.split(output, dense.cells_of(self.sides, output.device))
         return boxes, logits.sigmoid()
 
+    def describe_cells(self, output: Tensor) -> tuple[Tensor, Tensor]:
+        """(N, K): each box's best score. (N, S, S): the likeliest class of each cell of the finest grid."""
+        best, side = self.decode(output)[1].max(-1), self.sides[0]
+        return best.values, best.indices[:, : side * side].view(-1, side, side)
+
 
 def build_head(spec: ModelSpec, shapes: list[Shape]) -> nn.Module:
     """A classifier's head gives (N, C)."""
@@ -68,6 +78,10 @@ def build_head(spec: ModelSpec, shapes: list[Shape]) -> nn.Module:
     if isinstance(spec.head, ClassifierHead):
         logits, _ = build_layers([Connected(len(spec.classes), linear=True)], Shape(shapes[0].channels, 1), False)
         return FinestMapHead(nn.AdaptiveAvgPool2d(1), logits)
+    if spec.is_baseline:
+        from yolov1.models.baselines import Baseline  # torchvision is slow to import
+
+        return Baseline(spec, shapes)
     if isinstance(spec.head, DenseHead):
         return DensePredictor(shapes, len(spec.classes))
     if len(shapes) > 1:

@@ -25,9 +25,10 @@ class Network(nn.Module):
             if parameter.ndim == 4:
                 parameter.data = parameter.data.to(memory_format=torch.channels_last)
 
-    def forward(self, images: Tensor) -> Tensor:
+    def forward(self, images: Tensor) -> Any:
         """(N, side, side, 3) RGB uint8 -> the head's output, in float32 under any precision."""
-        return self.head(self.neck(self.backbone(images))).float()
+        output = self.head(self.neck(self.backbone(images)))
+        return output.float() if isinstance(output, Tensor) else output
 
     def detect(self, images: Tensor) -> tuple[Tensor, Tensor]:
         """(N, side, side, 3) RGB uint8 -> (N, K, 4) corners in fractions of the image, and (N, K, C) scores."""
@@ -36,8 +37,8 @@ class Network(nn.Module):
 
 def count_work(spec: ModelSpec) -> tuple[int, int]:
     """Parameters, and FLOPs for one image: two for each multiply-add of a layer with weights."""
-    with torch.device("meta"):
+    with torch.device("cpu" if spec.is_baseline else "meta"), torch.no_grad():  # a baseline's work depends on values
         network = Network(spec).eval()
         with FlopCounterMode(display=False) as counter:
-            network(torch.empty(1, spec.input_size, spec.input_size, 3))
+            network.detect(torch.zeros(1, spec.input_size, spec.input_size, 3))
     return sum(parameter.numel() for parameter in network.parameters()), counter.get_total_flops()

@@ -84,8 +84,15 @@ def build_trainer(settings: Settings, root: Path) -> Trainer:
 def build_source(settings: Settings) -> Source:
     data = settings.data
     if isinstance(data, VocSettings):
-        needs_test = "test" in (data.train_split, data.test_split)
-        return Voc(data.root, data.years, needs_test, data.mirror if data.download else None, dict(data.md5.items()))
+        needs_test = data.train_on_2007_test or "test" in (data.train_split, data.test_split)
+        return Voc(
+            data.root,
+            data.years,
+            needs_test,
+            data.mirror if data.download else None,
+            dict(data.md5.items()),
+            data.train_on_2007_test,
+        )
     if isinstance(data, ImageNetSettings):
         return ImageNet(data.root, data.val_labels)
     if isinstance(data, CustomSettings):
@@ -146,6 +153,8 @@ def load_pretrained_backbone(network: Network, model: ModelSettings) -> None:
 
 
 def build_loss(model: ModelSettings, network: Network) -> DetectionLoss:
+    if model.is_baseline:
+        return network.head.loss
     options = model.loss.model_dump(exclude={"kind"})
     return (
         DenseLoss(network.head.sides, **options)

@@ -90,7 +90,7 @@ class Console(Callback):
         model, optim, limits = self.config.model, self.config.optim, self.config.trainer
         plan, splits = self.module.data.plan, self.module.data.splits
         parameters = sum(parameter.numel() for parameter in self.module.network.parameters())
-        grid = "" if model.head.kind in ("classifier", "dense") else f", S={model.grid_size}, B={model.boxes_per_cell}"
+        grid = f", S={model.grid_size}, B={model.boxes_per_cell}" if model.loss.kind == "paper" else ""
         ends = [f"{limit:,} {unit}" for limit, unit in ((limits.epochs, "epochs"), (limits.steps, "steps")) if limit]
         ends += [describe_duration(limits.seconds)] if limits.seconds else []
         differs = "" if plan.per_step == optim.batch_size else f", the nearest to optim.batch_size={optim.batch_size}"

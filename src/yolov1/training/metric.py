@@ -1,7 +1,6 @@
 """mAP as a torchmetrics Metric, on the same code as `yolov1 eval`."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 import torch
@@ -41,7 +40,5 @@ class DetectionAP(Metric):
         seen = np.sort(dim_zero_cat(self.places).cpu().numpy())
         table = DetectionTable.from_flat(dim_zero_cat(self.rows).cpu().numpy())
         # In the split's order, so that equal scores rank the same however the ranks shared the images.
-        rows = table.rows[np.argsort(table.images, kind="stable")]
-        rows[:, 0] = np.searchsorted(seen, rows[:, 0])
-        split = replace(self.split, records=[self.split.records[place] for place in seen])
-        return score(DetectionTable(rows), split, self.protocol)
+        table = DetectionTable(table.rows[np.argsort(table.images, kind="stable")])
+        return score(*table.within(self.split, seen), self.protocol)

@@ -47,13 +47,13 @@ class DenseLossSettings(Strict):
     box_weight: NonNegativeFloat
 
 
-class CrossEntropySettings(Strict):
-    kind: Literal["cross_entropy"]
+class PlainLossSettings(Strict):
+    kind: Literal["cross_entropy", "baseline"]
 
 
 class ModelSettings(Architecture):
     backbone: BackboneSettings
-    loss: PaperLossSettings | DenseLossSettings | CrossEntropySettings = Field(discriminator="kind")
+    loss: PaperLossSettings | DenseLossSettings | PlainLossSettings = Field(discriminator="kind")
     weights: Literal["auto"] | AbsolutePath | None = Field(union_mode="left_to_right")
 
     @model_validator(mode="before")
@@ -98,6 +98,7 @@ class VocSettings(DataSettings):
     name: Literal["voc"]
     years: tuple[Literal[2007, 2012], ...] = Field(min_length=1)
     protocol: Protocol
+    train_on_2007_test: bool = False
     download: bool
     mirror: str
     md5: dict[Literal["trainval2007", "test2007", "trainval2012"], str | None]
@@ -106,6 +107,8 @@ class VocSettings(DataSettings):
     def _years_are_usable(self) -> Self:
         if len(set(self.years)) < len(self.years):
             raise ValueError("data.years names a year twice.")
+        if self.train_on_2007_test and (self.test_split == "test" or 2007 not in self.years):
+            raise ValueError("data.train_on_2007_test needs 2007 in data.years, and data.test_split=null.")
         if self.test_split == "test" and 2007 not in self.years:
             raise ValueError("VOC2012's test labels are private. Add 2007 to data.years, or set data.test_split=null.")
         return self
@@ -241,6 +244,10 @@ class Settings(Strict):
             raise ValueError("data=imagenet, model/head=classifier and model/loss=cross_entropy only work together.")
         if (self.model.head.kind == "dense") != (self.model.loss.kind == "dense"):
             raise ValueError("model/head=dense and model/loss=dense only work together.")
+        if self.model.is_baseline != (self.model.loss.kind == "baseline"):
+            raise ValueError(
+                "model/loss=baseline goes with the heads faster_rcnn, ssd and retinanet, and they with it."
+            )
         if self.model.is_classifier and (self.augment.zoom > 1 or self.augment.mosaic):
             raise ValueError("augment.zoom and augment.mosaic are for detectors.")
         return self

@@ -29,9 +29,12 @@ def import_darknet(cfg_path: Path, weights: Path, names: Sequence[str] | None, u
     cfg = read_cfg(cfg_path)
     values, is_transposed = _read_values(weights)
     layers = _layers_present(cfg, len(values), weights, cfg_path)
+    if not np.isfinite(values).all():
+        raise UserError(f"{weights} holds numbers that are not finite: its training diverged, or it is damaged.")
     if cfg.detection and layers == cfg.layers:
         count = cfg.detection.number("classes", 1)
-        names = names or (usual_names if len(usual_names) == count else [str(label) for label in range(count)])
+        if names is None:
+            names = usual_names if len(usual_names) == count else [str(label) for label in range(count)]
         if len(set(names)) != count or len(names) != count:
             raise UserError(f"--names must have {count} different names, one on each line, to fit {cfg_path}.")
         described = _describe_detector(cfg, names)

@@ -1,5 +1,6 @@
 """A darknet .cfg of the YOLOv1 family, as a layer table. Whatever we would compute differently is refused."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -80,7 +81,14 @@ def _read_layer(section: Section) -> Layer:
                 section.require("padding", size // 2, default=0)
             if size % 2 == 0:
                 raise section.refusal("with an even size is not supported")
-            for key, value in (("groups", 1), ("dilation", 1), ("binary", 0), ("xnor", 0)):
+            for key, value in (
+                ("groups", 1),
+                ("dilation", 1),
+                ("binary", 0),
+                ("xnor", 0),
+                ("flipped", 0),
+                ("antialiasing", 0),
+            ):
                 section.require(key, value)
             filters, stride = section.number("filters", 1), section.number("stride", 1)
             return Conv(size, filters, stride, section.is_linear(), unnormalised=not normalised)
@@ -98,10 +106,9 @@ def _read_layer(section: Section) -> Layer:
         case "connected":
             return Connected(section.number("output", 1), section.is_linear())
         case "dropout":
-            try:
-                return Dropout(float(section.options.get("probability", 0.5)))
-            except ValueError:
-                raise section.refusal("needs a number for probability") from None
+            if not re.fullmatch(r"0?\.\d+|0", probability := section.options.get("probability", ".5")):
+                raise section.refusal("needs a probability from 0 to under 1")
+            return Dropout(float(probability))
     raise section.refusal("is not supported: it is no layer of the YOLOv1 family")
 
 

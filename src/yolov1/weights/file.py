@@ -34,3 +34,12 @@ def load_network(path: Path) -> Network:
     except RuntimeError as error:
         raise UserError(f"The tensors in {path} don't fit the network that it describes.") from error
     return network.eval()
+
+
+def load_yolo(weights: Path | None) -> Network:
+    """For what only works on a YOLO detector. None is the shipped one."""
+    network = load_network(find_weights(weights))
+    network.spec.refuse_classifier()
+    if network.spec.is_baseline:
+        raise UserError(f"{weights} holds a baseline, {network.spec.head.kind}. This command is for YOLO models.")
+    return network

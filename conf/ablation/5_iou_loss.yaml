@@ -1,9 +1,9 @@
 # @package _global_
 # Boxes learn from GIoU, not from squared errors.
 defaults:
-  - 7_several_scales
+  - 6_assignment
   - _self_
 
 model:
-  neck:
-    strides: [16]
+  loss:
+    cells_per_object: null

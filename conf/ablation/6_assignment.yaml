@@ -1,9 +1,9 @@
 # @package _global_
 # An object goes to the 8 cells that predict it best, not to the one that holds its centre.
 defaults:
-  - 6_iou_loss
+  - 7_several_scales
   - _self_
 
 model:
-  loss:
-    box: squared_error
+  neck:
+    strides: [16]

@@ -1,0 +1,1 @@
+kind: baseline # torchvision's own for the head

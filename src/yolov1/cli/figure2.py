@@ -1,0 +1,33 @@
+"""yolov1 figure2"""
+
+import argparse
+from collections.abc import Callable
+from pathlib import Path
+
+from yolov1.cli.options import add_score, add_weights
+from yolov1.errors import UserError
+from yolov1.files import prepare_new_file
+
+
+def add_parser(new_parser: Callable[..., argparse.ArgumentParser]) -> None:
+    parser = new_parser("figure2", help="draw the paper's Figure 2 for a picture")
+    parser.add_argument("picture", type=Path)
+    add_weights(parser, "a run folder or a .safetensors")
+    add_score(parser)
+    parser.add_argument("--out", type=Path, required=True, metavar="FILE", help="a new .jpg or .png")
+    parser.set_defaults(run=run)
+
+
+def run(options: argparse.Namespace) -> None:
+    from yolov1.images import read_image, write_image
+
+    if options.out.suffix.lower() not in (".jpg", ".jpeg", ".png"):
+        raise UserError(f"--out must end in .jpg or .png, unlike {options.out}.")
+    prepare_new_file(options.out)
+    picture = read_image(options.picture)
+
+    from yolov1.inference.explaining import explain_picture
+    from yolov1.weights.file import load_yolo
+
+    write_image(options.out, explain_picture(load_yolo(options.weights), picture, options.score))
+    print(f"Wrote {options.out}: the grid, every box by its confidence, the class map and the detections")
