@@ -17,7 +17,6 @@ import onnxruntime
 import torch
 from hydra import compose, initialize_config_dir
 from omegaconf import OmegaConf
-from tabulate import tabulate
 
 from yolov1 import Detector
 from yolov1.data.voc import VOC_CLASSES
@@ -62,6 +61,10 @@ def time_network(network: Network, photo: Path, scratch: Path) -> dict[str, floa
     return {name: timing.median_ms for name, timing in times.items()}
 
 
+def report(model: str, times: dict[str, float]) -> None:
+    print("\n".join(f"{model}, {name}: {ms:.1f} ms" for name, ms in times.items()), flush=True)
+
+
 def time_commands(photo: Path, video: Path, scratch: Path) -> None:
     def run(*arguments: object) -> str:
         return subprocess.run(
@@ -82,11 +85,11 @@ if __name__ == "__main__":
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         os.environ |= NO_CALLS_HOME | {"YOLOV1_CACHE": folder, "YOLO_OFFLINE": "true", "YOLO_CONFIG_DIR": folder}
-        rows = [{"median ms": "mobile_yolo", **time_network(load_network(SHIPPED), options.photo, Path(folder))}]
+        print(f"torch {torch.__version__}; medians")
+        report("mobile_yolo", time_network(load_network(SHIPPED), options.photo, Path(folder)))
         if options.peer_python:
             peer = Path(__file__).with_name("ultralytics_speed.py").absolute()
             subprocess.run([options.peer_python.absolute(), peer, options.photo], cwd=folder, check=True)
         time_commands(options.photo, options.video, Path(folder))
         for name in ("fast_yolo", "yolo") if options.paper else ():
-            rows.append({"median ms": name, **time_network(untrained(name), options.photo, Path(folder))})
-    print(f"torch {torch.__version__}\n{tabulate(rows, 'keys', floatfmt='.1f')}")
+            report(name, time_network(untrained(name), options.photo, Path(folder)))

@@ -31,3 +31,5 @@ def test_trains_when_installed_away_from_the_checkout(tmp_path, route):
     run(site / "bin" / "yolov1", "train", "experiment=smoke", **installed)
     (folder,) = (work / "logs" / "runs").iterdir()
     assert summary_of(folder)["status"] == "finished"
+    for name in ("weights/mobile_yolo.safetensors", "weights/MODEL_CARD.md", "demo/page/demo.js", "report/page.html"):
+        assert (site / "yolov1" / name).is_file()

@@ -1,4 +1,9 @@
 # @package _global_
-# mobile_yolo as it stands. Each earlier step is the one after it with one change undone.
+# Half of the samples are mosaics. Each earlier step is the one after it with one change undone.
+model:
+  neck:
+    strides: [16, 32]
+optim:
+  average_decay: 0.999
 augment:
   mosaic: 0.5

@@ -6,6 +6,11 @@ defaults:
 
 model:
   input_size: 224
+  neck:
+    depth: 2
+optim:
+  lr: 2e-3
+  backbone_share: 0.2
 data:
   years: [2007]
 trainer:

@@ -10,12 +10,12 @@ model:
   neck:
     width: 256
     strides: [8, 16, 32]
-    depth: 3
     separable: false
   weights: null
 
 optim:
   lr: 1e-3
+  backbone_share: 0.2
   batch_size: 32
 
 trainer:

@@ -7,4 +7,10 @@ defaults:
   - override /model/loss: baseline
 
 model:
+  neck:
+    strides: [16, 32]
   weights: null
+
+optim:
+  lr: 1e-3
+  backbone_share: 0.3

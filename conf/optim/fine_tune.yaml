@@ -3,7 +3,6 @@ defaults:
   - adamw
   - _self_
 
-lr: 2e-3
-backbone_share: 0.2
+lr: 4e-3
+backbone_share: 0.075
 max_gradient_norm: 35
-average_decay: 0.999

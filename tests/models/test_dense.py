@@ -110,7 +110,7 @@ def test_the_pyramid_fits_any_backbone_and_size(backbone, side, cells):
 
 def test_a_stride_that_the_backbone_lacks_is_named():
     with pytest.raises(UserError, match=r"model\.neck\.strides.*16\], not 32"):
-        Network(spec_for("model=mobile_yolo", "model/backbone=tiny"))
+        Network(spec_for("model=mobile_yolo", "model/backbone=tiny", "model.neck.strides=[32]"))
 
 
 def test_frozen_layers_keep_their_weights_and_statistics():

@@ -100,3 +100,15 @@ def test_a_local_layer_is_a_convolution_of_its_own_at_each_position():
             features, local.weight[position].view(4, 2, 3, 3), local.bias[:, row, column], padding=1
         )
         torch.testing.assert_close(local(features)[..., row, column], expected[..., row, column])
+
+
+@pytest.mark.parametrize(("side", "stride"), list(itertools.product([1, 2, 3], [1, 2])))
+def test_bfloat16_gradients_are_right_on_the_smallest_maps(side, stride):
+    layers, _ = build_layers([Conv(3, 128, stride, linear=True)], Shape(128, side), batch_norm=False)
+    layers.to(memory_format=torch.channels_last)
+    features = torch.randn(8, 128, side, side).to(memory_format=torch.channels_last)
+    (expected,) = torch.autograd.grad(layers(features).sum(), layers.conv1.weight)
+    for _ in range(5):  # the fault showed what had been in memory before
+        with torch.autocast("cpu"):
+            (found,) = torch.autograd.grad(layers(features).sum(), layers.conv1.weight)
+        torch.testing.assert_close(found, expected, atol=0.2, rtol=0.02)

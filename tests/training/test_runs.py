@@ -47,7 +47,7 @@ def test_eval_agrees_with_training_from_weights_and_from_saved_detections(quicks
     folder, _ = quickstart
     scored = evaluate("--weights", folder, "--data", shapes, "--save-detections", tmp_path / "found")
     assert scored["ap"] == pytest.approx(summary_of(folder)["test_ap"], abs=1e-4)
-    assert evaluate("--detections", tmp_path / "found", "--data", shapes) == scored
+    assert evaluate("--detections", tmp_path / "found", "--data", shapes) == scored | {"detector": "found"}
     assert evaluate("--weights", folder, "--data", shapes, "--nms", "1")["map"] < scored["map"]
 
 

@@ -1,6 +1,6 @@
-# Grids of several sizes, each with the backbone's coarser maps merged in.
+# One or more grids, each with the backbone's coarser maps merged in.
 kind: pyramid
 width: 128
-strides: [16, 32] # pixels to a cell: one grid for each
-depth: 2 # blocks at each level
+strides: [16] # pixels to a cell: one grid for each
+depth: 3 # blocks at each level
 separable: true # depthwise convolutions, which suit a CPU

@@ -38,6 +38,8 @@ def build_layers(table: Sequence[Layer], shape: Shape, batch_norm: bool) -> tupl
     for layer in table:
         match layer:
             case Conv(size, filters, stride, linear, groups, unnormalised):
+                if shape.side == 1:
+                    stride = 1  # the same result; with a stride, oneDNN's bfloat16 gradient is garbage here
                 normalised = batch_norm and not (linear or unnormalised)
                 conv = nn.Conv2d(shape.channels, filters, size, stride, size // 2, groups=groups, bias=not normalised)
                 modules.append(("conv", _initialised(conv, fan_in=shape.channels // groups * size**2)))

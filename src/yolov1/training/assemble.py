@@ -138,8 +138,6 @@ def build_network(settings: Settings, classes: tuple[str, ...]) -> Network:
 def starting_weights(model: ModelSettings, classes: tuple[str, ...]) -> Path | None:
     if model.weights != "auto":
         return model.weights
-    if not SHIPPED.exists():
-        return None
     shipped = read_header(SHIPPED).spec
     # It was trained on all of VOC2007's trainval, so scores on any hold-out of that would flatter it.
     is_voc = set(classes) == set(shipped.classes)
