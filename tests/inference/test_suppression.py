@@ -27,3 +27,11 @@ def test_equals_torchvision_on_every_class_of_every_box(seed, overlap):
 def test_an_overlap_of_exactly_the_threshold_survives():
     boxes = np.float32([[[0, 0, 1, 1], [0, 0, 0.5, 1]]])
     assert len(select_detections(boxes, np.float32([[[0.9], [0.8]]]), [(64, 64)], ("a",))[0]) == 2
+
+
+@pytest.mark.parametrize(("count", "highest", "kept"), [(147, 0.05, 147), (400, 0.05, 100), (400, 0.9, 359)])
+def test_only_the_faint_tail_of_a_fine_grid_is_dropped(count, highest, kept):
+    apart = (np.arange(count)[:, None] + [0, 0, 1, 1]) / count
+    scores = np.linspace(0.01, highest, count)[:, None]
+    (found,) = select_detections(apart[None], scores[None], [(1000, 1000)], ("a",))
+    assert (len(found), found.scores[0]) == (kept, highest)

@@ -11,8 +11,10 @@ from yolov1.structures import Array, Detections
 SCORING_THRESHOLD = 0.001
 NMS_IOU = 0.5
 
-# A fine grid has a long tail of faint scores that only costs time. All that the paper's grids can give fits in this.
-MOST_CANDIDATES = 3000
+# A finer grid than the paper's has a long tail of faint scores, which adds nothing to the AP but time and memory.
+PAPER_BOXES = 7 * 7 * 3
+FAINT = 0.1
+MOST_CANDIDATES, MOST_DETECTIONS = 1000, 100  # only faint ones are dropped to keep to these
 
 
 def select_detections(
@@ -39,14 +41,20 @@ def _select(
     pixels = boxes * extent
     rectangles = np.hstack([pixels[:, :2], pixels[:, 2:] - pixels[:, :2]]).astype(np.float64)
     passes = (scores > threshold) & np.isfinite(rectangles).all(axis=1, keepdims=True)
-    if np.count_nonzero(passes) > (most := max(MOST_CANDIDATES, len(boxes))):
-        passes &= scores >= np.partition(scores[passes], -most)[-most]
+    passes = _without_tail(passes, scores, MOST_CANDIDATES)
     kept = np.zeros_like(passes)
     for label in np.flatnonzero(passes.any(axis=0)):
         rows = np.flatnonzero(passes[:, label])
         survivors = cv2.dnn.NMSBoxes(rectangles[rows], scores[rows, label], 0, nms_iou)  # type: ignore[arg-type]
         kept[rows[np.asarray(survivors, int)], label] = True
-    rows, labels = np.nonzero(kept)
+    rows, labels = np.nonzero(_without_tail(kept, scores, MOST_DETECTIONS))
     order = np.argsort(-scores[rows, labels], kind="stable")
     rows, labels = rows[order], labels[order]
     return pixels[rows].clip(0, extent), scores[rows, labels], labels
+
+
+def _without_tail(chosen: Array, scores: Array, most: int) -> Array:
+    """chosen: (K, C) bool. scores: (K, C)."""
+    if len(scores) <= PAPER_BOXES or np.count_nonzero(chosen) <= most:
+        return chosen
+    return chosen & (scores >= min(FAINT, np.partition(scores[chosen], -most)[-most]))
