@@ -29,7 +29,7 @@ def quantise(model: onnx.ModelProto, spec: ModelSpec, pictures: Sequence[Path]) 
         inputs,
         subset_size=len(pictures),
         preset=nncf.QuantizationPreset.MIXED,  # leaky activations lie mostly on one side of zero
-        ignored_scope=nncf.IgnoredScope(names=_outside_the_layers(model.graph), validate=False),
+        ignored_scope=nncf.Scope(names=_outside_the_layers(model.graph), validate=False),
     )
     onnx.helper.set_model_props(quantised, {entry.key: entry.value for entry in model.metadata_props})
     return quantised
