@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from fractions import Fraction
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, cast
 
 import av
 import cv2
@@ -63,7 +63,7 @@ def open_video(source: Path | str, name: str) -> Video:
                         continue
                     if packet.is_corrupt and is_file and container.format.name != "mpegts":  # made to survive gaps
                         raise UserError(f"{name} is damaged or cut short after frame {number:,}.")
-                    for frame in packet.decode():
+                    for frame in cast("list[av.VideoFrame]", packet.decode()):
                         image = np.rot90(
                             to_rgb.reformat(frame, format="rgb24").to_ndarray(), round(frame.rotation / 90)
                         )

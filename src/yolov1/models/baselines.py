@@ -32,7 +32,7 @@ class _Features(ImageList):
         self.shape, self.image_sizes = (len(maps[0]), 3, side, side), [(side, side)] * len(maps[0])
 
     @property
-    def tensors(self) -> Any:
+    def tensors(self) -> Any:  # type: ignore[override]
         return self
 
     def __iter__(self) -> Any:
@@ -102,7 +102,7 @@ class Baseline(nn.Module):
 
 def _build(kind: str, strides: list[float], width: int, side: int, classes: int) -> Any:
     backbone = _Unwrap(width)
-    ending = {"score_thresh": 0.01, "nms_thresh": 0.5, "detections_per_img": MOST_DETECTIONS}
+    ending: dict[str, Any] = {"score_thresh": 0.01, "nms_thresh": 0.5, "detections_per_img": MOST_DETECTIONS}
     if kind == "ssd":
         boxes = DefaultBoxGenerator([[2, 3]] * len(strides), min_ratio=0.15, max_ratio=0.9)
         head = SSDLiteHead([width] * len(strides), boxes.num_anchors_per_location(), classes, partial(nn.GroupNorm, 8))

@@ -10,7 +10,7 @@ from yolov1.models import dense, grid
 from yolov1.models.layers import Shape, build_layers
 from yolov1.models.tables import connected_head_table
 from yolov1.rows import Connected, Conv
-from yolov1.spec import ClassifierHead, ConvolutionalHead, DenseHead, ModelSpec
+from yolov1.spec import BaselineHead, ClassifierHead, ConvolutionalHead, DenseHead, ModelSpec
 
 INITIAL_LOGIT = -4.6  # a score of 0.01: nearly every cell is background, and starting at 0.5 swamps the first steps
 
@@ -78,7 +78,7 @@ def build_head(spec: ModelSpec, shapes: list[Shape]) -> nn.Module:
     if isinstance(spec.head, ClassifierHead):
         logits, _ = build_layers([Connected(len(spec.classes), linear=True)], Shape(shapes[0].channels, 1), False)
         return FinestMapHead(nn.AdaptiveAvgPool2d(1), logits)
-    if spec.is_baseline:
+    if isinstance(spec.head, BaselineHead):
         from yolov1.models.baselines import Baseline  # torchvision is slow to import
 
         return Baseline(spec, shapes)

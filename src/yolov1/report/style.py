@@ -4,8 +4,8 @@ import io
 from pathlib import Path
 from typing import Any
 
-import matplotlib
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 from yolov1.files import write_file
 
@@ -20,7 +20,7 @@ COLOURS = [
 ]  # Okabe and Ito's, for colour-blind eyes
 
 SETTINGS: Any = {
-    "axes.prop_cycle": matplotlib.cycler(color=COLOURS),
+    "axes.prop_cycle": cycler(color=COLOURS),
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.axisbelow": True,
