@@ -9,7 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from yolov1.cli.options import DATA_HELP, add_format, add_json
+from yolov1.cli.options import DATA_HELP, DRAWN_SUFFIXES, add_format, add_json
 from yolov1.errors import UserError
 from yolov1.files import prepare_new_file
 
@@ -32,7 +32,7 @@ def run(options: argparse.Namespace) -> None:
     from yolov1.data.custom import read_dataset
 
     sheet = options.out
-    if sheet and sheet.suffix.lower() not in (".jpg", ".jpeg", ".png"):
+    if sheet and sheet.suffix.lower() not in DRAWN_SUFFIXES:
         sheet = sheet / "contact_sheet.jpg"
     if sheet:
         prepare_new_file(sheet)

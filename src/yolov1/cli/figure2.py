@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Callable
 from pathlib import Path
 
-from yolov1.cli.options import add_score, add_weights
+from yolov1.cli.options import DRAWN_SUFFIXES, add_score, add_weights
 from yolov1.errors import UserError
 from yolov1.files import prepare_new_file
 
@@ -21,7 +21,7 @@ def add_parser(new_parser: Callable[..., argparse.ArgumentParser]) -> None:
 def run(options: argparse.Namespace) -> None:
     from yolov1.images import read_image, write_image
 
-    if options.out.suffix.lower() not in (".jpg", ".jpeg", ".png"):
+    if options.out.suffix.lower() not in DRAWN_SUFFIXES:
         raise UserError(f"--out must end in .jpg or .png, unlike {options.out}.")
     prepare_new_file(options.out)
     picture = read_image(options.picture)

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 DATA_HELP = "a folder of images with VOC, YOLO or COCO labels"
+DRAWN_SUFFIXES = (".jpg", ".jpeg", ".png")
 WEIGHTS_HELP = "a run folder, a .safetensors or an .onnx"
 
 

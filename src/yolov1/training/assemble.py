@@ -125,7 +125,7 @@ def build_network(settings: Settings, classes: tuple[str, ...]) -> Network:
     torch.manual_seed(settings.seed)
     network = Network(model.spec(classes))
     speed_up_depthwise(network)
-    if model.backbone.frozen_stride and (model.backbone.pretrained or starting_weights(model, classes)):
+    if model.backbone.frozen_stride and (model.backbone.pretrained or isinstance(model.weights, Path)):
         network.backbone.freeze(model.backbone.frozen_stride)
     if settings.trainer.sync_batchnorm:
         # torch's own conversion would drop the activation that timm keeps inside some of its batch norms.
