@@ -2,8 +2,10 @@
 
 import gc
 import signal
+import sys
 from collections.abc import Iterable
 from functools import cached_property
+from types import TracebackType
 from typing import Any
 
 import cv2
@@ -137,3 +139,10 @@ def _prepare_worker(_worker: int) -> None:
     # Terminals and schedulers signal every process, but the step in hand must finish before the run can be saved.
     for number in STOP_SIGNALS:
         signal.signal(number, signal.SIG_IGN)
+    sys.excepthook = _report_unless_orphaned
+
+
+def _report_unless_orphaned(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
+    """A worker outlives a killed run by seconds, and would print a traceback if it was handing a batch over."""
+    if not isinstance(error, EOFError | ConnectionError):
+        sys.__excepthook__(kind, error, trace)
