@@ -9,3 +9,9 @@ limit: null
 batch_size: null
 num_workers: null
 cache_gb: 3
+
+# Where our recipe differs from VOC's on a few hundred pictures of something new. The paper's recipe ignores these.
+fine_tuning:
+  mosaic: 0
+  backbone_share: 0.25
+  even_boxes: true

@@ -7,7 +7,7 @@ defaults:
   - /model/loss: dense
   - _self_
   - override /optim: fine_tune
-  - override /augment: mosaic
+  - override /augment: ours
 
 model:
   batch_norm: true

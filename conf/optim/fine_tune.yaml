@@ -4,5 +4,5 @@ defaults:
   - _self_
 
 lr: 4e-3
-backbone_share: 0.075
+backbone_share: ${oc.select:data.fine_tuning.backbone_share,0.075}
 max_gradient_norm: 35

@@ -70,8 +70,22 @@ def test_an_image_with_no_objects_gets_torchvisions_focal_loss():
     assert terms["box"] == 0
 
 
+def test_with_even_boxes_a_small_object_counts_as_much_as_a_large_one():
+    output = scene(0, images=1)[0]
+    boxes, labels = torch.tensor([[[0.0, 0.0, 0.7, 0.7], [0.9, 0.9, 0.95, 0.95]]]), torch.tensor([[0, 1]])
+    loss = DenseLoss(SIDES, even_boxes=True)
+    large, small = (loss(output, boxes[:, [own]], labels[:, [own]])["box"] for own in (0, 1))
+    torch.testing.assert_close(loss(output, boxes, labels)["box"], (large + small) / 2)
+
+
 @pytest.mark.parametrize(
-    "options", [{}, {"cells_per_object": None, "box": "squared_error", "focal_power": 0}, {"cells_per_object": 500}]
+    "options",
+    [
+        {},
+        {"even_boxes": True},
+        {"cells_per_object": None, "box": "squared_error", "focal_power": 0},
+        {"cells_per_object": 500},
+    ],
 )
 def test_descending_the_loss_decodes_to_the_true_boxes(options):
     boxes, labels = torch.tensor([[[0.1, 0.2, 0.5, 0.9], [0.78, 0.78, 1, 1]]]), torch.tensor([[2, 0]])

@@ -110,3 +110,18 @@ def test_synchronising_batch_norm_keeps_timms_activations():
 def test_a_mistake_is_named_and_leaves_nothing(tmp_path, mistake, message):
     assert message in refusal(*TRAIN, *["data.download=false"] * (mistake != "data=custom"), mistake, cwd=tmp_path)
     assert not list(tmp_path.glob("logs/*/*"))
+
+
+@pytest.mark.parametrize(
+    ("overrides", "expected"),
+    [
+        (["model=mobile_yolo", "data=voc"], (0.5, 0.075, False)),
+        (["model=mobile_yolo", "data=custom"], (0, 0.25, True)),
+        (["model=mobile_yolo", "data=custom", "augment.mosaic=1", "optim=adamw"], (1, 1, True)),
+        (["model=fast_yolo", "data=custom"], (0, 1, None)),
+    ],
+)
+def test_own_data_changes_only_our_recipe_and_yields_to_overrides(overrides, expected):
+    settings = settings_for(*overrides, "data.root=anywhere")
+    even_boxes = getattr(settings.model.loss, "even_boxes", None)
+    assert (settings.augment.mosaic, settings.optim.backbone_share, even_boxes) == expected

@@ -3,3 +3,5 @@ cells_per_object: 8 # those inside it that predict it best; null: the one that h
 focal_power: 2 # 0: plain cross-entropy
 box: giou # or the paper's squared_error
 box_weight: 2
+# true: every object's box counts alike; false: by its cells' scores, which favours large and easy objects
+even_boxes: ${oc.select:data.fine_tuning.even_boxes,false}

@@ -21,6 +21,7 @@ class Pairs(NamedTuple):
     box: Tensor  # (P, 4) corners in fractions of the image
     label: Tensor  # (P,)
     quality: Tensor  # (P,) the score to learn: the object's best IoU for its fittest cell, and less for the others
+    share: Tensor  # (P,) 1 over the number of cells that its object has
 
 
 @torch.no_grad()
@@ -55,7 +56,7 @@ def assign(predicted: Tensor, logits: Tensor, cells: Cells, boxes: Tensor, label
     fitness, overlap = fitness * won, overlap * won
     quality = fitness / fitness.amax(1, keepdim=True).clamp(min=1e-30) * overlap.amax(1, keepdim=True)
     owner = objects.unsqueeze(1).expand_as(won)[won]
-    return Pairs(image[owner], cell[won], box[owner], label[owner], quality[won])
+    return Pairs(image[owner], cell[won], box[owner], label[owner], quality[won], 1 / won.sum(1)[owner])
 
 
 def _cell_holding_centre(box: Tensor, cells: Cells) -> Tensor:

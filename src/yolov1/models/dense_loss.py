@@ -18,6 +18,7 @@ class DenseLoss:
     focal_power: float = 2.0  # 0: plain cross-entropy
     box: Literal["giou", "squared_error"] = "giou"
     box_weight: float = 2.0
+    even_boxes: bool = False  # else an object with few cells, or a poor box so far, is hardly taught
 
     def __call__(self, output: Tensor, boxes: Tensor, labels: Tensor) -> dict[str, Tensor]:
         """Train on the sum of the terms.
@@ -40,8 +41,11 @@ class DenseLoss:
             size = cells.size[pairs.cell]
             box_error = (_as_in_paper(chosen, size) - _as_in_paper(pairs.box, size)).square().sum(-1)
 
-        total = pairs.quality.sum().clamp(min=1)
-        return {"class": class_error.sum() / total, "box": self.box_weight * (box_error * pairs.quality).sum() / total}
+        weights = pairs.share if self.even_boxes else pairs.quality
+        return {
+            "class": class_error.sum() / pairs.quality.sum().clamp(min=1),
+            "box": self.box_weight * (box_error * weights).sum() / weights.sum().clamp(min=1),
+        }
 
 
 def _as_in_paper(boxes: Tensor, cell_size: Tensor) -> Tensor:

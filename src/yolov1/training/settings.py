@@ -45,6 +45,7 @@ class DenseLossSettings(Strict):
     focal_power: Literal[0] | Annotated[float, Field(ge=1)]  # in between, the gradient is infinite at a perfect score
     box: Literal["giou", "squared_error"]
     box_weight: NonNegativeFloat
+    even_boxes: bool = False
 
 
 class PlainLossSettings(Strict):
@@ -123,6 +124,7 @@ class CustomSettings(DataSettings):
     name: Literal["custom"]
     format: Format | None
     protocol: Protocol
+    fine_tuning: dict[str, Any] = Field({}, exclude=True)  # Hydra has already copied these to where they apply
 
 
 class ImageNetSettings(DataSettings):

@@ -4,4 +4,4 @@ defaults:
 
 jitter: 0
 zoom: 1.5
-mosaic: 0.5
+mosaic: ${oc.select:data.fine_tuning.mosaic,0.5}
