@@ -1,29 +1,37 @@
-"""Checks a GPU against the CPU, then times training on it. Unattended; exits non-zero if a check fails.
+"""Checks a GPU against the CPU, resumes a run on it, then times it. Unattended; exits non-zero if a check fails.
 
     python benchmarks/gpu_check.py data.root=PATH data.years=[2007]
 
-The overrides choose the data that is timed. Without any it is generated shapes, which load faster than VOC.
-With no GPU the CPU stands in for it, on smaller work: that tests this script, and nothing about CUDA.
+The overrides choose the data that is timed; paths must be absolute. Without any it is generated shapes, which load
+faster than VOC. With no GPU the CPU stands in for it, on smaller work: that tests this script, and nothing about CUDA.
 """
 
+import json
+import os
+import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
 import torch
-from training_speed import compare, train
+from harness import YOLOV1, Row, call, command, figure
+from plain_pytorch import untrained
+from training import training_row
 
 from yolov1.data.augment import scoring_pipeline
 from yolov1.data.opening import open_split
 from yolov1.data.samples import Draw, Samples
 from yolov1.inference.detector import Detector
 from yolov1.models.loss import PaperLoss
+from yolov1.timer import measure
 from yolov1.training.batching import collate
-from yolov1.weights.file import load_network
+from yolov1.weights.file import load_network, save_weights
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 IMAGES = 32
+MODELS = ("fast_yolo", "yolo", "vgg16", "mobile_yolo", "resnet_yolo")
 
 
 def check(name: str, value: float, low: float, high: float) -> bool:
@@ -48,40 +56,64 @@ def loss_gradient_and_boxes(run: Path, shapes: Path, device: str) -> tuple[float
     return loss.item(), gradient, [found.boxes for found in detector([record.path for record in records])]
 
 
-def main(overrides: list[str]) -> bool:
-    if DEVICE == "cpu":
-        print("There is no GPU, so this only tries the script.")
-    with tempfile.TemporaryDirectory() as scratch:
-        run, shapes = Path(scratch, "run"), Path(scratch, "shapes")
-        summary = train(run, "experiment=quickstart", f"data.root={shapes}", f"trainer.accelerator={DEVICE}")
-        passed = [check(f"quickstart mAP on {summary['device']}", summary["test_map"], 0.8, 1)]
+def check_stopping_and_resuming(run: Path, shapes: Path) -> list[bool]:
+    """The quickstart, stopped by SIGTERM after its first checkpoint."""
+    overrides = ["experiment=quickstart", f"data.root={shapes}", f"trainer.accelerator={DEVICE}"]
+    with subprocess.Popen([YOLOV1, "train", *overrides, f"hydra.run.dir={run}"], stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None and not (run / "last.ckpt").exists():
+            time.sleep(0.01)
+        process.terminate()
+    stopped = json.loads((run / "summary.json").read_text())
+    command(YOLOV1, "train", f"resume={run}")
+    finished = json.loads((run / "summary.json").read_text())
+    return [
+        check("share of the run before it was stopped", stopped["steps"] / finished["steps"], 0.01, 0.9),
+        check(f"mAP of the resumed quickstart on {finished['device']}", finished["test_map"], 0.8, 1),
+    ]
 
-        torch.backends.cudnn.allow_tf32 = False  # compare like with like
-        loss, gradient, boxes = loss_gradient_and_boxes(run, shapes, "cpu")
-        its_loss, its_gradient, its_boxes = loss_gradient_and_boxes(run, shapes, DEVICE)
-        shifts = [
-            np.abs(ours - its).max(initial=0) if ours.shape == its.shape else np.inf
-            for ours, its in zip(boxes, its_boxes, strict=True)
-        ]
-        passed += [
-            check("relative difference in the loss", abs(its_loss / loss - 1), 0, 1e-4),
-            check(
-                "relative difference in the gradient",
-                ((its_gradient - gradient).norm() / gradient.norm()).item(),
-                0,
-                1e-2,
-            ),
-            check("largest difference in a detection, in pixels (a GPU predicts in float16)", max(shifts), 0, 1),
-        ]
 
-        data = overrides or ["data=shapes", f"data.root={shapes}"]
-        if DEVICE == "cuda":
-            for model in ("yolo", "fast_yolo"):
-                compare([f"model={model}", *data], steps=150)
-        else:
-            compare(["model=fast_yolo", "model.input_size=64", *data], steps=5)
-    return all(passed)
+def check_against_the_cpu(run: Path, shapes: Path) -> list[bool]:
+    torch.backends.cudnn.allow_tf32 = False  # compare like with like
+    loss, gradient, boxes = loss_gradient_and_boxes(run, shapes, "cpu")
+    its_loss, its_gradient, its_boxes = loss_gradient_and_boxes(run, shapes, DEVICE)
+    shifts = [
+        np.abs(ours - its).max(initial=0) if ours.shape == its.shape else np.inf
+        for ours, its in zip(boxes, its_boxes, strict=True)
+    ]
+    return [
+        check("relative difference in the loss", abs(its_loss / loss - 1), 0, 1e-4),
+        check(
+            "relative difference in the gradient", float((its_gradient - gradient).norm() / gradient.norm()), 0, 1e-2
+        ),
+        check("largest difference in a detection, in pixels (a GPU predicts in float16)", max(shifts), 0, 1),
+    ]
+
+
+def frames_a_second(model: str) -> float:
+    """At batch 1, from pixels in the host's memory to decoded boxes there."""
+    save_weights(weights := Path("model.safetensors"), untrained(model))
+    runtime = Detector.load(weights, device=DEVICE).runtime
+    image = np.zeros((runtime.spec.input_size, runtime.spec.input_size, 3), np.uint8)
+    return 1000 / measure(lambda: runtime(image)).median_ms
+
+
+def time_models(data: list[str]) -> None:
+    steps, smaller = (150, []) if DEVICE == "cuda" else (4, ["model.input_size=64", "optim.batch_size=4"])
+    print("\n| | Ours | Peak MB of the host | Beside |\n|---|---|---|---|")
+    for model in MODELS:
+        print(training_row(model, steps, [*data, *smaller], ", training"), flush=True)
+        ours, plain = call("gpu_check.frames_a_second", model), call("plain_pytorch.frames_a_second", model, DEVICE)
+        print(
+            Row(f"`{model}`, batch 1", f"{ours.value:,.1f} FPS", ours.megabytes, figure(plain, "FPS", "Plain PyTorch"))
+        )
 
 
 if __name__ == "__main__":
-    sys.exit(not main(sys.argv[1:]))
+    if DEVICE == "cpu":
+        print("There is no GPU, so this only tries the script.")
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["YOLOV1_CACHE"] = scratch
+        folders = Path(scratch, "run"), Path(scratch, "shapes")
+        passed = check_stopping_and_resuming(*folders) + check_against_the_cpu(*folders)
+        time_models(sys.argv[1:] or ["data=shapes", f"data.root={folders[1]}"])
+    sys.exit(not all(passed))

@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 from PIL import Image
 
 from yolov1.errors import UserError
-from yolov1.images import read_image, resize
+from yolov1.images import read_image, read_size, resize, size_of
 
 
 @pytest.mark.parametrize(("rule", "aligned"), [("bilinear", False), ("aligned_corners", True)])
@@ -31,6 +33,24 @@ def test_a_rotated_photo_is_read_upright(tmp_path):
     exif[0x0112] = 6
     Image.new("RGB", (100, 40)).save(tmp_path / "phone.jpg", exif=exif)
     assert read_image(tmp_path / "phone.jpg").shape == (100, 40, 3)
+
+
+@given(st.integers(1, 40), st.integers(1, 40), st.integers(1, 8), st.sampled_from(["RGB", "L", "CMYK"]), st.booleans())
+def test_the_quick_size_is_the_upright_pictures(tmp_path_factory, width, height, orientation, mode, progressive):
+    exif, path = Image.Exif(), tmp_path_factory.getbasetemp() / "sized.jpg"
+    exif[0x0112] = orientation
+    Image.new(mode, (width, height)).save(path, exif=exif, progressive=progressive)
+    assert read_size(path) == size_of(read_image(path)) == ((height, width) if orientation > 4 else (width, height))
+
+
+@pytest.mark.parametrize("read", [read_image, read_size])
+@pytest.mark.parametrize("progressive", [False, True])
+@pytest.mark.parametrize("kept", [0.3, 0.9])
+def test_a_jpeg_that_is_cut_short_is_refused(tmp_path, read, progressive, kept):
+    Image.effect_noise((300, 200), 60).convert("RGB").save(path := tmp_path / "cut.jpg", progressive=progressive)
+    path.write_bytes(path.read_bytes()[: int(kept * path.stat().st_size)])
+    with pytest.raises(UserError, match="cut short"):
+        read(path)
 
 
 @pytest.mark.parametrize("content", [b"", b"<html>"])

@@ -31,5 +31,7 @@ def test_trains_when_installed_away_from_the_checkout(tmp_path, route):
     run(site / "bin" / "yolov1", "train", "experiment=smoke", **installed)
     (folder,) = (work / "logs" / "runs").iterdir()
     assert summary_of(folder)["status"] == "finished"
-    for name in ("weights/mobile_yolo.safetensors", "weights/MODEL_CARD.md", "demo/page/demo.js", "report/page.html"):
+    for name in ("weights/MODEL_CARD.md", "demo/page/demo.js", "report/page.html"):
         assert (site / "yolov1" / name).is_file()
+    photo, cold = REPOSITORY / "docs/detections.jpg", {**installed["env"], "YOLOV1_CACHE": str(tmp_path / "cache")}
+    assert "person" in run(site / "bin" / "yolov1", "predict", photo, env=cold, cwd=work).stdout

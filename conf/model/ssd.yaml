@@ -12,5 +12,5 @@ model:
   weights: null
 
 optim:
-  lr: 1e-3
-  backbone_share: 0.3
+  lr: 1e-2
+  backbone_share: 0.015

@@ -1,8 +1,11 @@
 """Process-wide settings."""
 
 import ctypes
+import gc
 import os
 import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 NO_CALLS_HOME = {
     "NO_ALBUMENTATIONS_UPDATE": "1",
@@ -19,6 +22,18 @@ def stop_calls_home() -> None:
     """Call before the libraries are imported. A user's own settings stand."""
     for name, value in NO_CALLS_HOME.items():
         os.environ.setdefault(name, value)
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """For importing and exporting with torch, which make millions of objects that the collector would keep walking."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def keep_freed_memory() -> None:

@@ -7,12 +7,14 @@ import sys
 import numpy as np
 import pytest
 import torch
-from helpers import SHAPES_RUN, predict, run, spec_for
+from helpers import REPOSITORY, SHAPES_RUN, predict, run, spec_for
 
+from yolov1.images import read_image, resize
 from yolov1.inference.eager import TorchRuntime
 from yolov1.inference.runtime import open_runtime
 from yolov1.models.network import Network
 from yolov1.weights.file import load_network, save_weights
+from yolov1.weights.header import SHIPPED
 
 IMAGE = np.random.default_rng(0).integers(0, 256, (112, 112, 3), np.uint8)
 
@@ -38,6 +40,14 @@ def test_the_cache_is_by_content_and_a_damaged_one_is_made_again(tmp_path, monke
     save_weights(file, network)
     os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
     assert_computes(open_runtime(file, "cpu"), network)
+
+
+def test_the_shipped_graph_is_the_shipped_network_and_a_cold_start_needs_no_torch(tmp_path, monkeypatch):
+    monkeypatch.setenv("YOLOV1_CACHE", str(tmp_path))
+    script = "import sys, yolov1; yolov1.Detector.load(device='cpu'); print('torch' in sys.modules)"
+    assert run(sys.executable, "-c", script).stdout == "False\n"
+    photo = resize(read_image(REPOSITORY / "docs/detections.jpg"), 416, "bilinear")
+    assert_computes(open_runtime(None, "cpu"), load_network(SHIPPED), photo)
 
 
 def test_an_unwritable_cache_still_predicts(tmp_path, monkeypatch):

@@ -24,8 +24,9 @@ def run(options: argparse.Namespace) -> None:
 
     from yolov1.images import decode_image
     from yolov1.inference.detector import Detector
-    from yolov1.inference.timing import measure, measure_stages, sample_picture
+    from yolov1.inference.timing import measure_stages, sample_picture
     from yolov1.threads import in_threads
+    from yolov1.timer import measure
 
     encoded = sample_picture(options.image)
     detector = Detector.load(options.weights, device=options.device)

@@ -25,8 +25,9 @@ def run(options: argparse.Namespace) -> None:
 
     from yolov1.images import decode_image
     from yolov1.inference.detector import Detector
-    from yolov1.inference.timing import measure, sample_picture
+    from yolov1.inference.timing import sample_picture
     from yolov1.report import charts, style
+    from yolov1.timer import measure
 
     measure_name, maps = _comparable_maps(options.runs)
     stem = options.out / "accuracy_against_speed"

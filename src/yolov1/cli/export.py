@@ -10,9 +10,12 @@ from typing import TYPE_CHECKING
 from yolov1.cli.options import add_format, add_split, add_weights
 from yolov1.errors import UserError
 from yolov1.files import prepare_new_file, write_file
+from yolov1.process import collector_paused
 
 if TYPE_CHECKING:
-    from yolov1.models.network import Network
+    from onnx import ModelProto
+
+    from yolov1.spec import ModelSpec
 
 
 def add_parser(new_parser: Callable[..., argparse.ArgumentParser]) -> None:
@@ -36,25 +39,26 @@ def run(options: argparse.Namespace) -> None:
         raise UserError("--int8 and --data go together: the data is what it calibrates on.")
     prepare_new_file(options.out)
 
-    from yolov1.weights.file import load_yolo, save_weights
-    from yolov1.weights.onnx_file import to_onnx
+    with collector_paused():
+        from yolov1.weights.file import load_yolo, save_weights
+        from yolov1.weights.onnx_file import to_onnx
 
-    network = load_yolo(options.weights)
-    if suffix == ".safetensors":
+        network = load_yolo(options.weights)
+        model = to_onnx(network) if suffix == ".onnx" else None
+    if model is None:
         save_weights(options.out, network, half=True)
     else:
-        write_file(options.out, _int8(network, options) if options.int8 else to_onnx(network).SerializeToString())
+        write_file(options.out, _int8(model, network.spec, options) if options.int8 else model.SerializeToString())
     print(f"Wrote {options.out}, {options.out.stat().st_size / 1e6:.1f} MB")
 
 
-def _int8(network: Network, options: argparse.Namespace) -> bytes:
+def _int8(model: ModelProto, spec: ModelSpec, options: argparse.Namespace) -> bytes:
     from yolov1.data.opening import open_split
     from yolov1.data.source import spread
     from yolov1.evaluation.scores import score, usual_protocol
     from yolov1.export.int8 import CALIBRATION_IMAGES, quantise
     from yolov1.inference.compiled import open_graph
     from yolov1.inference.scoring import detect_split
-    from yolov1.weights.onnx_file import to_onnx
 
     (train, _), (scored, _) = (open_split(options.data, name, options.format) for name in ("train", options.split))
 
@@ -66,7 +70,6 @@ def _int8(network: Network, options: argparse.Namespace) -> bytes:
         )
         return graph
 
-    model = to_onnx(network)
     report("float32", model.SerializeToString())
     pictures = [record.path for record in spread(train.records, CALIBRATION_IMAGES)]
-    return report("int8", quantise(model, network.spec, pictures).SerializeToString())
+    return report("int8", quantise(model, spec, pictures).SerializeToString())

@@ -28,7 +28,7 @@ class Stretch(A.DualTransform):
         self.side, self.rule = side, rule
 
     def apply(self, img: Array, *args: Any, **params: Any) -> Array:
-        return resize(img, self.side, self.rule)
+        return img if img.shape[:2] == (self.side, self.side) else resize(img, self.side, self.rule)
 
     def apply_to_bboxes(self, bboxes: Array, *args: Any, **params: Any) -> Array:
         return bboxes
@@ -62,24 +62,28 @@ class Pipeline:
         self, transforms: Sequence[A.BasicTransform], with_boxes: bool, collage: Collage | None = None
     ) -> None:
         """`Samples` applies the collage, since that needs other images."""
-        boxes = A.BboxParams("albumentations", clip=True, filter_invalid_bboxes=True)
-        self.compose = A.Compose(list(transforms), bbox_params=boxes if with_boxes else None, strict=True)
-        self.with_boxes, self.collage = with_boxes, collage
+        self.transforms, self.with_boxes, self.collage = transforms, with_boxes, collage
 
     def __call__(
         self, image: Array, boxes: Array, labels: Array, rng: np.random.Generator
     ) -> tuple[Array, Array, Array]:
         """image: (height, width, 3) RGB uint8. boxes: (objects, 4) corners in fractions of it. labels: (objects,)."""
-        # `Compose(seed=)` would give each transform the same stream, and each worker a copy of it.
-        self.compose.set_random_state(rng, random.Random(int(rng.integers(1 << 62))))
         if not self.with_boxes:
-            return self.compose(image=image)["image"], boxes, labels
+            return self._transform(rng, image=image)["image"], boxes, labels
         # A cell learns the first of its objects, so shuffling gives each its turn.
-        rows = rng.permutation(np.column_stack([boxes, labels]).astype(np.float32))
-        result = self.compose(image=image, bboxes=rows)
-        rows = np.asarray(result["bboxes"]).reshape(-1, 5)
-        rows = rows[(rows[:, 2:4] - rows[:, :2] >= MIN_SIDE).all(axis=1)]
-        return result["image"], rows[:, :4], rows[:, 4].astype(np.int64)
+        order = rng.permutation(len(labels))
+        result = self._transform(rng, image=image, bboxes=boxes[order].clip(0, 1).astype(np.float32))
+        boxes = result["bboxes"].clip(0, 1)
+        keep = (boxes[:, 2:] - boxes[:, :2] >= MIN_SIDE).all(axis=1)
+        return result["image"], boxes[keep], labels[order][keep]
+
+    def _transform(self, rng: np.random.Generator, **targets: Any) -> dict[str, Array]:
+        """Not through `A.Compose`, whose checks of the boxes after each transform take as long as the transforms."""
+        shared = random.Random(int(rng.integers(1 << 62)))
+        for transform in self.transforms:
+            transform.set_random_state(rng, shared)
+            targets = transform(**targets)
+        return targets
 
 
 def training_pipeline(

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from yolov1.data.labels import ImageLabels, Problems
-from yolov1.images import read_image
+from yolov1.images import read_size
 from yolov1.structures import Record
 
 SLIGHT_OVERSHOOT = 0.05  # of the image's side: clipped without a word
@@ -16,10 +16,9 @@ LEAST_SIDE = 1.01  # pixels. A stray click makes a box of none, or of one where 
 
 
 def measure(image: Path, problems: Problems) -> tuple[int, int] | None:
-    """The upright width and height. All of the file is decoded, since one that is cut short has a sound header."""
+    """The upright width and height."""
     with problems.reading(image):
-        height, width = read_image(image).shape[:2]
-        return width, height
+        return read_size(image)
     return None
 
 

@@ -1,7 +1,7 @@
 """Anyone's data: recognise its format, read it, split it and check it. No file is ever written."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -41,8 +41,7 @@ class Dataset:
             raise UserError(f"{blocking[0]}{more}")
 
     def ids(self, split: str) -> list[str]:
-        parts = ("train", "val") if split == "trainval" else (split,)
-        if not (ids := [image_id for part in parts for image_id in self.splits.get(part, ())]):
+        if not (ids := [image_id for part in _parts_of(split) for image_id in self.splits.get(part, ())]):
             raise UserError(f"{self.root} has no split {split!r}. Present: {', '.join(self.splits)}.")
         return ids
 
@@ -51,8 +50,13 @@ class Dataset:
         return Split(f"{self.root.resolve().name} {split}", self.classes, [records[image_id] for image_id in ids])
 
 
-def read_dataset(root: Path, chosen: Format | None = None, only: Collection[str] | None = None) -> Dataset:
-    """`root` is the set's folder, or a file in it such as data.yaml. `only` spares reading the other splits' images."""
+def read_dataset(
+    root: Path, chosen: Format | None = None, only: Callable[[Collection[str]], str] | None = None
+) -> Dataset:
+    """`root` is the set's folder, or a file in it such as data.yaml.
+
+    `only` picks a split from the names of those present, which spares reading the other splits' images.
+    """
     if not root.exists():
         raise UserError(f"{root} doesn't exist. Give the folder that holds the images and their labels.")
     listing, problems = Listing(root), Problems()
@@ -70,7 +74,9 @@ def read_dataset(root: Path, chosen: Format | None = None, only: Collection[str]
 
     label_of, stems = {name: label for label, name in enumerate(classes)}, Counter(image.stem for image in placed)
     splits: dict[str, dict[str, Record]] = {name: {} for name in members}
-    wanted = [(name, image) for name in members if only is None or name in only for image in members[name]]
+    wanted = [
+        (name, image) for name in (_parts_of(only(members)) if only else members) for image in members.get(name, ())
+    ]
     sizes = in_threads(partial(measure, problems=problems), (image for _, image in wanted), threads=8)
     for (name, image), size in zip(wanted, tqdm(sizes, "Checking", len(wanted), False, disable=None), strict=True):
         if size:
@@ -83,6 +89,10 @@ def read_dataset(root: Path, chosen: Format | None = None, only: Collection[str]
         problems.block(listing.root, f"No image has a usable box. {cause}")
     problems.sort(key=lambda problem: (not problem.blocking, problem.file))
     return Dataset(listing.root, chosen, classes, splits, is_automatic, problems)
+
+
+def _parts_of(split: str) -> tuple[str, ...]:
+    return ("train", "val") if split == "trainval" else (split,)
 
 
 def _recognise(listing: Listing) -> Format:

@@ -26,13 +26,14 @@ class Devkit:
     def split_list(self, split: str) -> Path:
         return self.folder / SPLIT_LISTS / f"{'trainval' if split == HOLDOUT else split}.txt"
 
+    def splits(self) -> list[str]:
+        return [name for name in ("train", "val", "trainval", HOLDOUT, "test") if self.split_list(name).is_file()]
+
     def ids(self, split: str) -> list[str]:
         path = self.split_list(split)
         if not path.is_file():
-            present = [
-                name for name in ("train", "val", "trainval", HOLDOUT, "test") if self.split_list(name).is_file()
-            ]
-            raise UserError(f"There is no split {split!r}: {path} is missing. Present: {', '.join(present) or 'none'}.")
+            present = ", ".join(self.splits()) or "none"
+            raise UserError(f"There is no split {split!r}: {path} is missing. Present: {present}.")
         ids = list(dict.fromkeys(read_lines(path)))
         if split == HOLDOUT:
             ids = [image_id for image_id in ids if lot(image_id, 10) == 0]
@@ -47,6 +48,15 @@ class Devkit:
             classes = sorted({found.name for own in labels.values() for found in own.objects})
         records = [as_stated(self.image(image_id), own, classes) for image_id, own in labels.items()]
         return Split(self.name_of(split), tuple(classes), records)
+
+    def has_private_labels(self, split: str) -> bool:
+        return self.name_of(split) == "VOC2012 test" and not all(
+            self.annotation(id_).exists() for id_ in self.ids(split)
+        )
+
+    def read_unlabelled(self, split: str, classes: tuple[str, ...]) -> Split:
+        records = [as_stated(self.image(id_), ImageLabels(self.folder, []), ()) for id_ in self.ids(split)]
+        return Split(self.name_of(split), classes, records, is_labelled=False)
 
     def annotation(self, image_id: str) -> Path:
         return self.folder / "Annotations" / f"{image_id}.xml"

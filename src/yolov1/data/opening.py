@@ -1,13 +1,14 @@
 """One split of whatever data a path holds, for the commands that score."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from yolov1.data.custom import Format, read_dataset
-from yolov1.data.devkit import SPLIT_LISTS, Devkit, as_stated
-from yolov1.data.labels import ImageLabels, Problem
+from yolov1.data.devkit import SPLIT_LISTS, Devkit
+from yolov1.data.labels import Problem
 from yolov1.data.people_art import is_people_art, read_people_art
 from yolov1.data.voc import VOC_CLASSES, YEAR_FOLDERS, YEARS, year_folder
 from yolov1.files import walk
@@ -21,29 +22,31 @@ def open_split(root: Path, split: str | None, chosen: Format | None = None) -> t
     PASCAL VOC, in its earliest year there, is read as its devkit reads it. So is a folder like it that has no images
     to check against. Any other data is read as `data=custom` reads it.
     """
+
+    def pick(present: Collection[str]) -> str:
+        return split or ("test" if "test" in present else "val")
+
     if is_people_art(root):
         return read_people_art(root, split or "test")
     for folder in () if chosen else (root, *(year_folder(root, year) for year in YEARS)):
-        is_voc = folder.resolve().name in YEAR_FOLDERS
-        if (folder / SPLIT_LISTS).is_dir() and (is_voc or not _has_images(folder)):
-            devkit = Devkit(folder)
-            name = split or ("test" if devkit.split_list("test").is_file() else "val")
-            if devkit.name_of(name) == "VOC2012 test" and not all(
-                devkit.annotation(each).exists() for each in devkit.ids(name)
-            ):
-                blank = [as_stated(devkit.image(each), ImageLabels(folder, []), ()) for each in devkit.ids(name)]
-                return Split(devkit.name_of(name), VOC_CLASSES, blank, is_labelled=False), []
-            found = devkit.read(name, devkit.ids(name))
-            if not is_voc:
-                return found, []
-            if set(found.classes) <= set(VOC_CLASSES):  # else it is someone's own data under VOC's name
-                return _relabelled(found, VOC_CLASSES), []
-    dataset = read_dataset(
-        root, chosen, only=("train", "val") if split == "trainval" else [split] if split else ("val", "test")
-    )
+        if (folder / SPLIT_LISTS).is_dir() and (
+            found := _as_benchmark(devkit := Devkit(folder), pick(devkit.splits()))
+        ):
+            return found, []
+    dataset = read_dataset(root, chosen, only=pick)
     dataset.refuse_if_broken()
-    name = split or ("test" if "test" in dataset.splits else "val")
+    name = pick(dataset.splits)
     return dataset.read(name, dataset.ids(name)), dataset.problems
+
+
+def _as_benchmark(devkit: Devkit, split: str) -> Split | None:
+    """None if it is someone's own data in VOC's layout, or even under VOC's name."""
+    if devkit.folder.resolve().name not in YEAR_FOLDERS:
+        return None if _has_images(devkit.folder) else devkit.read(split, devkit.ids(split))
+    if devkit.has_private_labels(split):
+        return devkit.read_unlabelled(split, VOC_CLASSES)
+    found = devkit.read(split, devkit.ids(split))
+    return _relabelled(found, VOC_CLASSES) if set(found.classes) <= set(VOC_CLASSES) else None
 
 
 def _has_images(folder: Path) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 
 from yolov1.data.augment import Pipeline
 from yolov1.data.collage import Labelled
-from yolov1.images import read_image
+from yolov1.images import read_image, size_of
 from yolov1.structures import Array, Record
 
 
@@ -55,7 +55,7 @@ class Samples:
             return self._cache[index]
         record: Record = pickle.loads(self._buffer[self._offsets[index] : self._offsets[index + 1]])
         image = read_image(record.path)
-        size = (image.shape[1], image.shape[0])
+        size = size_of(image)
         piece = Labelled(image, record.boxes / (size * 2), record.labels)
         if record.difficult.any():
             piece = Labelled(image, piece.boxes[~record.difficult], piece.labels[~record.difficult])

@@ -9,7 +9,7 @@ import numpy as np
 from aiohttp import web
 
 from yolov1.errors import UserError, explain
-from yolov1.images import decode_image
+from yolov1.images import decode_image, size_of
 from yolov1.inference.detector import Detector
 from yolov1.structures import Array
 
@@ -27,9 +27,10 @@ def make_app(detector: Detector) -> web.Application:
     async def page(request: web.Request) -> web.FileResponse:
         return web.FileResponse(PAGE / FILES[request.path], headers={"Content-Security-Policy": POLICY})
 
-    def look(body: bytes, width: str | None) -> dict[str, object]:
-        image = decode_image(body, "That") if width is None else _from_canvas(body, width)
-        return {"width": image.shape[1], "height": image.shape[0], "detections": detector(image).as_json()}
+    def look(body: bytes, canvas_width: str | None) -> dict[str, object]:
+        image = decode_image(body, "That") if canvas_width is None else _from_canvas(body, canvas_width)
+        width, height = size_of(image)
+        return {"width": width, "height": height, "detections": detector(image).as_json()}
 
     async def detect(request: web.Request) -> web.Response:
         try:

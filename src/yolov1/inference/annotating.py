@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from yolov1.errors import UserError, explain
-from yolov1.images import read_image, write_image
+from yolov1.images import read_image, size_of, write_image
 from yolov1.inference.detector import Detector
 from yolov1.inference.drawing import draw_detections
 from yolov1.inference.sources import Source, reserve
-from yolov1.structures import Array, Detections
+from yolov1.structures import Detections
 from yolov1.threads import ahead, in_threads
 
 
@@ -62,7 +62,7 @@ def _annotate_picture(detector: Detector, job: tuple[Source, Path | None]) -> Se
         if copy:
             copy.unlink()
         return Failure(explain(error))
-    return Seen(source, 0, 1, _size_of(image), detections, copy)
+    return Seen(source, 0, 1, size_of(image), detections, copy)
 
 
 def _annotate_video(detector: Detector, source: Source, out: Path | None) -> Iterator[Seen]:
@@ -79,10 +79,6 @@ def _annotate_video(detector: Detector, source: Source, out: Path | None) -> Ite
             if out and not writer:
                 copy = reserve(out, source.stem, ".mp4")
                 writer = stack.enter_context(VideoWriter(copy, video))
-            yield Seen(source, frame.number, video.length, _size_of(frame.image), detections, copy)
+            yield Seen(source, frame.number, video.length, size_of(frame.image), detections, copy)
             if writer:
                 writer.write(draw_detections(frame.image, detections), frame.seconds)
-
-
-def _size_of(image: Array) -> tuple[int, int]:
-    return image.shape[1], image.shape[0]

@@ -11,10 +11,10 @@ from platformdirs import user_cache_path
 
 from yolov1.errors import UserError
 from yolov1.inference.runtime import NotConvertible
-from yolov1.process import stop_calls_home
+from yolov1.process import collector_paused, stop_calls_home
 from yolov1.spec import ModelSpec
 from yolov1.structures import Array
-from yolov1.weights.header import HEADER_KEY, parse_header
+from yolov1.weights.header import HEADER_KEY, SHIPPED, parse_header
 
 stop_calls_home()  # OpenVINO reports as it is imported, whoever imports this file
 
@@ -75,7 +75,12 @@ def _compile(model: ov.Model, spec: ModelSpec) -> ov.CompiledModel:
     return ov.Core().compile_model(model, "CPU", SETTINGS)
 
 
+@collector_paused()
 def _convert(file: Path, spec: ModelSpec) -> ov.CompiledModel:
+    if file == SHIPPED:
+        from yolov1.weights.shipped_graph import shipped_graph
+
+        return _compile(ov.Core().read_model(shipped_graph().SerializeToString()), spec)
     if sys.stderr.isatty():
         print(f"Compiling {file.name} for this machine. That happens once.", file=sys.stderr)
     from yolov1.weights.file import load_network

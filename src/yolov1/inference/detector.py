@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from yolov1.errors import UserError
-from yolov1.images import read_image, resize
+from yolov1.images import read_image, resize, size_of
 from yolov1.inference.runtime import Device, Runtime, open_runtime
 from yolov1.inference.suppression import NMS_IOU, select_detections
 from yolov1.structures import Array, Detections
@@ -66,7 +66,7 @@ class Detector:
         """The network's input, and the picture's own width and height."""
         pixels = read_image(Path(picture)) if isinstance(picture, str | Path) else _pixels_of(picture)
         spec = self.runtime.spec
-        return resize(pixels, spec.input_size, spec.resize), (pixels.shape[1], pixels.shape[0])
+        return resize(pixels, spec.input_size, spec.resize), size_of(pixels)
 
     def select(self, boxes: Array, scores: Array, size: tuple[int, int]) -> Detections:
         """From what the runtime gives for a picture of this width and height."""

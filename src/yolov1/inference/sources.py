@@ -13,20 +13,10 @@ from yolov1.errors import UserError
 from yolov1.files import walk
 from yolov1.images import IMAGE_SUFFIXES
 
-VIDEO_SUFFIXES: tuple[str, ...] = (
-    ".mp4",
-    ".m4v",
-    ".mov",
-    ".avi",
-    ".mkv",
-    ".webm",
-    ".wmv",
-    ".flv",
-    ".gif",
-    ".3gp",
-    ".ogv",
+VIDEO_SUFFIXES = (
+    *(".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".wmv", ".flv", ".gif", ".3gp", ".ogv"),
+    *(".mpg", ".mpeg", ".ts", ".mts", ".m2ts"),
 )
-VIDEO_SUFFIXES += (".mpg", ".mpeg", ".ts", ".mts", ".m2ts")
 LONGEST_STEM = 200  # bytes, which leaves room in a file name for a number and a suffix
 
 

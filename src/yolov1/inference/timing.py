@@ -1,9 +1,7 @@
-"""The one timer, for `yolov1 bench` and `benchmarks/`."""
+"""Timing a detector, stage by stage."""
 
-import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -11,26 +9,7 @@ import numpy as np
 from yolov1.data.shapes import draw_shapes
 from yolov1.images import decode_image
 from yolov1.inference.detector import Detector
-
-WARMUP_CALLS = 3
-FEWEST_CALLS = 5
-
-
-class Timing(NamedTuple):
-    median_ms: float
-    p99_ms: float
-    calls: int
-
-
-def measure(work: Callable[[], object], seconds: float = 1.0) -> Timing:
-    for _ in range(WARMUP_CALLS):
-        work()
-    marks = [time.perf_counter()]
-    while len(marks) <= FEWEST_CALLS or marks[-1] - marks[0] < seconds:
-        work()
-        marks.append(time.perf_counter())
-    median, p99 = np.percentile(1000 * np.diff(marks), (50, 99)).tolist()
-    return Timing(median, p99, len(marks) - 1)
+from yolov1.timer import Timing, measure
 
 
 def sample_picture(own: Path | None) -> bytes:

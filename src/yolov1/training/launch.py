@@ -19,6 +19,7 @@ from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 import yolov1
 from yolov1.errors import UserError
+from yolov1.process import collector_paused
 from yolov1.training.ranks import is_first_process
 from yolov1.training.run_folder import RunConfig, RunFolder
 from yolov1.training.sweep import run_sweep_job
@@ -28,14 +29,8 @@ CONF = PACKAGE / "conf" if (PACKAGE / "conf").is_dir() else PACKAGE.parents[1] /
 
 # What may differ on the machine that continues a run.
 MACHINE_KEYS = (
-    *(
-        "data.root",
-        "data.num_workers",
-        "data.batch_size",
-        "data.cache_gb",
-        "checkpoint.every_n_epochs",
-        "checkpoint.every_minutes",
-    ),
+    *("data.root", "data.num_workers", "data.batch_size", "data.cache_gb"),
+    *("checkpoint.every_n_epochs", "checkpoint.every_minutes"),
     *("trainer.accelerator", "trainer.devices", "trainer.num_nodes", "trainer.precision"),
 )
 
@@ -69,7 +64,8 @@ def _start(content: dict[str, Any], folder: RunFolder, argument_count: int) -> N
 
 
 def _train(config: RunConfig, folder: RunFolder, resumes: bool = False) -> None:
-    from yolov1.training.job import run_job  # torch takes seconds to import, so mistakes are caught before it
+    with collector_paused():
+        from yolov1.training.job import run_job  # torch takes seconds to import, so mistakes are caught before it
 
     run_job(config, folder, resumes)
 

@@ -23,8 +23,11 @@ class _Detect(nn.Module):
         return self.network.detect(images)
 
 
-def to_onnx(network: Network) -> onnx.ModelProto:
-    """images: (N, side, side, 3) RGB uint8 -> boxes: (N, K, 4) corners in fractions of the image, scores: (N, K, C)."""
+def to_onnx(network: Network, optimise: bool = True) -> onnx.ModelProto:
+    """images: (N, side, side, 3) RGB uint8 -> boxes: (N, K, 4) corners in fractions of the image, scores: (N, K, C).
+
+    Without `optimise`, its tensors are the network's own, with batch norm not yet folded in.
+    """
     spec = network.spec
     for name in ("torch.onnx", "onnxscript", "onnx_ir"):
         logging.getLogger(name).setLevel(logging.ERROR)
@@ -36,6 +39,7 @@ def to_onnx(network: Network) -> onnx.ModelProto:
             output_names=["boxes", "scores"],
             dynamic_shapes={"images": {0: "batch"}},
             opset_version=OPSET,
+            optimize=optimise,
             verbose=False,
         )
     assert program is not None

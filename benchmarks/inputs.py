@@ -1,0 +1,109 @@
+"""What the benchmarks work on. All of it is made from VOC2007 and one video, in a scratch folder."""
+
+import itertools
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+from harness import YOLOV1, Outcome, call, command
+
+from yolov1.data.labels import LabelledBox
+from yolov1.data.opening import open_split
+from yolov1.data.source import spread
+from yolov1.data.voc import VOC_CLASSES
+from yolov1.data.voc_xml import write_objects
+from yolov1.images import read_image, write_image
+from yolov1.structures import Record
+
+
+@dataclass
+class Inputs:
+    voc: Path
+    video: Path
+    scratch: Path
+    peer_python: Path | None
+
+    def peer(self, function: str, *arguments: object) -> Outcome | None:
+        return self.peer_python and call(f"peer.{function}", *arguments, python=self.peer_python)
+
+    def peer_command(self, *words: object) -> Outcome | None:
+        return self.peer_python and command(self.peer_python.with_name("yolo"), *words)
+
+    @cached_property
+    def records(self) -> list[Record]:
+        return open_split(self.voc, "test")[0].records
+
+    @cached_property
+    def twelve_megapixels(self) -> Path:
+        """Nine photos, enlarged, with a camera's noise so that the file is as large as a phone's."""
+        tiles = [cv2.resize(read_image(record.path), (1344, 1008)) for record in spread(self.records, 9)]
+        image = np.vstack([np.hstack(tiles[row : row + 3]) for row in (0, 3, 6)])
+        write_image(
+            path := self.scratch / "large.jpg",
+            cv2.add(image, np.random.default_rng(0).integers(0, 6, image.shape, "u1")),
+        )
+        return path
+
+    @cached_property
+    def detections(self) -> Path:
+        """The shipped detector's result files for VOC2007 test."""
+        command(YOLOV1, "eval", "--data", self.voc, "--save-detections", folder := self.scratch / "detections")
+        return folder
+
+    def full_hd(self, frames: int) -> Path:
+        if not (path := self.scratch / f"{frames}.mp4").exists():
+            with av.open(str(self.video)) as source, av.open(str(path), "w") as target:
+                stream = target.add_stream("libx264", 30, {"preset": "veryfast"}, width=1920, height=1080)
+                for frame in itertools.islice(source.decode(video=0), frames):
+                    frame = frame.reformat(1920, 1080, "yuv420p")
+                    frame.pts = None
+                    target.mux(stream.encode(frame))
+                target.mux(stream.encode())
+        return path
+
+    def dataset(self, labels: str, count: int, scale: float = 1) -> Path:
+        """`count` of VOC's test images, repeated if need be and enlarged by `scale`, with voc, yolo or coco labels."""
+        if (root := self.scratch / f"{labels}-{count}-{scale}").exists():
+            return root
+        for folder in ("images", "labels"):
+            (root / folder).mkdir(parents=True)
+        chosen = list(itertools.islice(itertools.cycle(spread(self.records, count)), count))
+        for number, record in enumerate(chosen):
+            image = root / "images" / f"{number}.jpg"
+            if scale == 1:
+                image.symlink_to(record.path)
+            else:
+                write_image(image, cv2.resize(read_image(record.path), None, fx=scale, fy=scale))
+        {"voc": _write_voc, "yolo": _write_yolo, "coco": _write_coco}[labels](root, chosen)
+        return root
+
+
+def _write_voc(root: Path, records: list[Record]) -> None:
+    for number, record in enumerate(records):
+        objects = [LabelledBox(VOC_CLASSES[label], box) for label, box in zip(record.labels, record.boxes, strict=True)]
+        write_objects(root / "labels" / f"{number}.xml", objects)
+
+
+def _write_yolo(root: Path, records: list[Record]) -> None:
+    (root / "data.yaml").write_text(f"train: images\nval: images\nnames: {list(VOC_CLASSES)}")
+    for number, record in enumerate(records):
+        start, end = np.hsplit(record.boxes / (record.size * 2), 2)
+        rows = np.column_stack([record.labels, (start + end) / 2, end - start])
+        np.savetxt(root / "labels" / f"{number}.txt", rows, "%g")
+
+
+def _write_coco(root: Path, records: list[Record]) -> None:
+    content = {
+        "images": [{"id": number, "file_name": f"{number}.jpg"} for number in range(len(records))],
+        "categories": [{"id": label, "name": name} for label, name in enumerate(VOC_CLASSES)],
+        "annotations": [
+            {"image_id": number, "category_id": label, "bbox": [x0, y0, x1 - x0, y1 - y0]}
+            for number, record in enumerate(records)
+            for label, (x0, y0, x1, y1) in zip(record.labels.tolist(), record.boxes.tolist(), strict=True)
+        ],
+    }
+    (root / "labels" / "instances.json").write_text(json.dumps(content))

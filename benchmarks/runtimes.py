@@ -1,0 +1,58 @@
+"""`Detector` from array to boxes at batch 1, beside the same network alone in each runtime."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import median
+
+import onnxruntime
+from harness import Row, call, figure
+from inputs import Inputs
+from plain_pytorch import untrained
+
+from yolov1 import Detector
+from yolov1.export.int8 import quantise
+from yolov1.images import read_image
+from yolov1.inference.compiled import open_graph
+from yolov1.inference.eager import TorchRuntime
+from yolov1.timer import measure
+from yolov1.weights.file import load_network, save_weights
+from yolov1.weights.header import SHIPPED
+from yolov1.weights.onnx_file import to_onnx
+
+ROUNDS = 5
+
+
+def rows(inputs: Inputs) -> Iterator[Row]:
+    photo = inputs.records[0].path
+    for model in ("mobile_yolo", "fast_yolo", "yolo"):
+        weights = inputs.scratch / f"{model}.safetensors"
+        times = call("runtimes.network_ms", model, weights, photo).value
+        ours = times.pop("ours")
+        beside = [f"{name}: {ms:.1f}" for name, ms in times.items()]
+        if model == "mobile_yolo" and (peer := inputs.peer("network_ms")):
+            beside.append(figure(peer, "ms", "YOLO26n at 640 in OpenVINO"))
+        megabytes = call("prediction.detect_ms", photo, True, weights).megabytes
+        yield Row(f"`{model}`", f"{ours:.1f} ms", megabytes, "; ".join(beside))
+
+
+def network_ms(model: str, weights: str, photo: str) -> dict[str, float]:
+    network = load_network(SHIPPED) if model == "mobile_yolo" else untrained(model)
+    save_weights(Path(weights), network)
+    detector, picture = Detector.load(weights, device="cpu"), read_image(Path(photo))
+    image, _ = detector.prepare(picture)
+    # In turns, since the two differ by less than a shared machine drifts.
+    close = {"ours": lambda: detector(picture), "OpenVINO": lambda: detector.runtime(image)}
+    rounds = [{name: measure(work, 0.4).median_ms for name, work in close.items()} for _ in range(ROUNDS)]
+
+    graph = to_onnx(network)
+    session = onnxruntime.InferenceSession(graph.SerializeToString())
+    int8 = open_graph(quantise(graph, network.spec, [Path(photo)]).SerializeToString(), Path(weights))
+    eager = TorchRuntime(network, "cpu")
+    others = {
+        "as int8": lambda: int8(image),
+        "ONNX Runtime": lambda: session.run(None, {"images": image[None]}),
+        "PyTorch": lambda: eager(image),
+    }
+    return {name: median(each[name] for each in rounds) for name in close} | {
+        name: measure(work, 1.5).median_ms for name, work in others.items()
+    }
