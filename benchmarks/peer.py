@@ -1,6 +1,5 @@
 """Ultralytics' YOLO26n doing the nearest job, with random weights. These run in the peer's environment."""
 
-import itertools
 import time
 from pathlib import Path
 
@@ -35,19 +34,21 @@ def loaded_images_a_second(root: str, side: int, mosaic: float) -> list[float]:
     return [len(dataset) / once(lambda: sum(1 for place in range(len(dataset)) if dataset[place])) for _ in range(2)]
 
 
-def trained_images_a_second(root: str, side: int) -> dict[str, float]:
-    model, marks = YOLO(MODEL), {"train": [], "val": []}
-    for stage, times in marks.items():
-        model.add_callback(f"on_{stage}_batch_end", lambda _, times=times: times.append(time.perf_counter()))
+def trained_images_a_second(root: str, side: int) -> float:
+    model, marks = YOLO(MODEL), []
+    model.add_callback("on_train_batch_end", lambda _: marks.append(time.perf_counter()))
     model.train(
         data=f"{root}/data.yaml", imgsz=side, batch=16, epochs=1, plots=False, augmentations=[], project=Path.cwd()
     )
-    # It validates in batches of twice the size, and once more at the end.
-    gaps = {
-        stage: np.median([after - before for before, after in itertools.pairwise(times)])
-        for stage, times in marks.items()
-    }
-    return {"train": 16 / gaps["train"], "val": 32 / gaps["val"]}
+    return 16 / np.median(np.diff(marks))
+
+
+def validated_images_a_second(root: str, side: int) -> float:
+    model, marks = YOLO(MODEL), []
+    for event in ("on_val_start", "on_val_end"):
+        model.add_callback(event, lambda _: marks.append(time.perf_counter()))
+    model.val(data=f"{root}/data.yaml", imgsz=side, plots=False, project=Path.cwd())
+    return len(list(Path(root, "images").iterdir())) / (marks[1] - marks[0])
 
 
 def predict_ms(photo: str, from_array: bool) -> float:

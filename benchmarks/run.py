@@ -19,7 +19,7 @@ from inputs import Inputs
 from yolov1.inference.drawing import DEJAVU
 from yolov1.process import NO_CALLS_HOME
 
-SECTIONS = ("starting", "reading", "loading", "training", "scoring", "prediction", "runtimes", "demo")
+SECTIONS = ("starting", "reading", "loading", "training", "validating", "scoring", "prediction", "runtimes", "demo")
 
 
 def absolute(text: str) -> Path:

@@ -98,6 +98,15 @@ def test_two_ranks_stop_and_continue_exactly(smoke, tmp_path):
     assert_identical(folder, tmp_path / "whole")
 
 
+def test_a_baseline_continues_exactly(smoke, tmp_path):
+    """Faster R-CNN, which draws its regions at random."""
+    settings = [*smoke, "model=faster_rcnn", "data.limit=16", "trainer.log_every_n_steps=1"]
+    run(*TRAIN, *settings, f"hydra.run.dir={tmp_path / 'whole'}")
+    run_until_signal(3, signal.SIGTERM, *settings, f"hydra.run.dir={tmp_path / 'parts'}")
+    assert "Resuming after step 3" in run(*TRAIN, f"resume={tmp_path / 'parts'}").stdout
+    assert_identical(tmp_path / "parts", tmp_path / "whole")
+
+
 def test_kill_9_always_leaves_a_checkpoint_that_resumes(uninterrupted, smoke, tmp_path):
     moments = random.Random(0)
     checkpoint, partial = tmp_path / "last.ckpt", tmp_path / ".last.ckpt.partial"

@@ -15,6 +15,7 @@ WEIGHTED = ("Conv", "Gemm", "MatMul")
 
 
 def quantise(model: onnx.ModelProto, spec: ModelSpec, pictures: Sequence[Path]) -> onnx.ModelProto:
+    logging.getLogger("torch.utils.cpp_extension").setLevel(logging.ERROR)  # NNCF has it look for a CUDA compiler
     try:
         import nncf
     except ImportError as error:
