@@ -21,7 +21,7 @@ def rows(inputs: Inputs) -> Iterator[Row]:
         root = inputs.dataset("yolo", count, scale)
         for recipe, model, side, mosaic in (("The paper's", "yolo", 448, 0), ("Our", "mobile_yolo", 416, 0.5)):
             peer = inputs.peer("loaded_images_a_second", root, side, mosaic)
-            ours = call("loading.images_a_second", model, root)
+            ours = call("loading.images_a_second", model, root, mosaic)
             yield Row(
                 f"{recipe} augmentation at {side}, {images}",
                 BOTH_EPOCHS.format(*ours.value),
@@ -30,10 +30,11 @@ def rows(inputs: Inputs) -> Iterator[Row]:
             )
 
 
-def images_a_second(model: str, root: str) -> list[float]:
+def images_a_second(model: str, root: str, mosaic: float) -> list[float]:
     """In the first epoch and the second."""
     keep_freed_memory()  # as train.py does
-    data = build_data(settings_for(f"model={model}", "data=custom", f"data.root={root}", "data.val_split=null"))
+    own_data = ["data=custom", f"data.root={root}", "data.val_split=null"]
+    data = build_data(settings_for(f"model={model}", f"augment.mosaic={mosaic}", *own_data))
     samples = Samples(data.splits.train.records, data.training, data.cache_gb * 1e9)
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])

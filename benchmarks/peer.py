@@ -1,5 +1,6 @@
 """Ultralytics' YOLO26n doing the nearest job, with random weights. These run in the peer's environment."""
 
+import shutil
 import time
 from pathlib import Path
 
@@ -64,12 +65,6 @@ def streamed_images_a_second(folder: str) -> float:
     )
 
 
-def network_ms() -> float:
-    """At its default 640 pixels, in OpenVINO."""
-    import openvino
-
-    graph = YOLO(MODEL).export(format="onnx", simplify=False, verbose=False)
-    settings = {"INFERENCE_PRECISION_HINT": "f32", "PERFORMANCE_HINT": "LATENCY"}
-    request = openvino.Core().compile_model(graph, "CPU", settings).create_infer_request()
-    images = np.random.default_rng(0).random((1, 3, 640, 640), np.float32)
-    return measure(lambda: request.infer(images, share_inputs=True), 2).median_ms
+def export_onnx(path: str) -> None:
+    """At its default 640 pixels."""
+    shutil.move(YOLO(MODEL).export(format="onnx", simplify=False, verbose=False), path)

@@ -4,15 +4,16 @@ from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
 
+import numpy as np
 import onnxruntime
-from harness import Row, call, figure
+from harness import Row, call
 from inputs import Inputs
 from plain_pytorch import untrained
 
 from yolov1 import Detector
 from yolov1.export.int8 import quantise
 from yolov1.images import read_image
-from yolov1.inference.compiled import open_graph
+from yolov1.inference.compiled import SETTINGS, open_graph, ov
 from yolov1.inference.eager import TorchRuntime
 from yolov1.timer import measure
 from yolov1.weights.file import load_network, save_weights
@@ -23,25 +24,30 @@ ROUNDS = 5
 
 
 def rows(inputs: Inputs) -> Iterator[Row]:
-    photo = inputs.records[0].path
+    photo, peer = inputs.records[0].path, inputs.scratch / "peer.onnx"
+    has_peer = inputs.peer("export_onnx", peer)
     for model in ("mobile_yolo", "fast_yolo", "yolo"):
         weights = inputs.scratch / f"{model}.safetensors"
-        times = call("runtimes.network_ms", model, weights, photo).value
-        ours = times.pop("ours")
-        beside = [f"{name}: {ms:.1f}" for name, ms in times.items()]
-        if model == "mobile_yolo" and (peer := inputs.peer("network_ms")):
-            beside.append(figure(peer, "ms", "YOLO26n at 640 in OpenVINO"))
-        megabytes = call("prediction.detect_ms", photo, True, weights).megabytes
-        yield Row(f"`{model}`", f"{ours:.1f} ms", megabytes, "; ".join(beside))
+        times = call(
+            "runtimes.network_ms", model, weights, photo, peer if has_peer and model == "mobile_yolo" else None
+        ).value
+        ours, megabytes = times.pop("ours"), call("prediction.detect_ms", photo, True, weights).megabytes
+        yield Row(
+            f"`{model}`", f"{ours:.1f} ms", megabytes, "; ".join(f"{name}: {ms:.1f}" for name, ms in times.items())
+        )
 
 
-def network_ms(model: str, weights: str, photo: str) -> dict[str, float]:
+def network_ms(model: str, weights: str, photo: str, peer: str | None) -> dict[str, float]:
     network = load_network(SHIPPED) if model == "mobile_yolo" else untrained(model)
     save_weights(Path(weights), network)
     detector, picture = Detector.load(weights, device="cpu"), read_image(Path(photo))
     image, _ = detector.prepare(picture)
-    # In turns, since the two differ by less than a shared machine drifts.
+    # In turns, since a shared machine drifts by more than these ratios allow.
     close = {"ours": lambda: detector(picture), "OpenVINO": lambda: detector.runtime(image)}
+    if peer:
+        request = ov.Core().compile_model(peer, "CPU", SETTINGS).create_infer_request()
+        images = np.random.default_rng(0).random((1, 3, 640, 640), np.float32)
+        close["YOLO26n at 640 in OpenVINO"] = lambda: request.infer(images, share_inputs=True)
     rounds = [{name: measure(work, 0.4).median_ms for name, work in close.items()} for _ in range(ROUNDS)]
 
     graph = to_onnx(network)
