@@ -109,6 +109,7 @@ def test_a_baseline_goes_through_the_same_commands(smoke, shapes, tmp_path):
     table = run(*YOLOV1, "compare", "ssd", "yolo", "--out", "figures", cwd=tmp_path).stdout
     assert re.search(rf"ssd .* {100 * summary_of(tmp_path / 'ssd')['test_map']:.1f} .* PyTorch", table)
     assert (tmp_path / "figures/accuracy_against_speed.pdf").exists()
+    assert "mathdefault" not in (tmp_path / "figures/accuracy_against_speed.svg").read_text()
     changed = summary_of(tmp_path / "yolo") | {"protocol": "coco"}
     write(tmp_path / "yolo/summary.json", json.dumps(changed))
     assert "don't compare" in refusal(*YOLOV1, "compare", "ssd", "yolo", "--out", "other", cwd=tmp_path)

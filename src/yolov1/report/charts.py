@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 from yolov1.evaluation.error_types import KINDS
 from yolov1.evaluation.findings import Findings
@@ -87,7 +88,9 @@ def accuracy_against_speed(points: Sequence[tuple[str, float, float]], measure: 
     for name, rate, accuracy in points:
         axes.scatter(rate, accuracy)
         axes.annotate(name, (rate, accuracy), (0, 6), textcoords="offset points", ha="center")
-    axes.set(xscale="log", xlabel="frames a second, from array to boxes", ylabel=measure)
+    axes.set(xscale="log", xlabel="frames a second, from array to boxes", ylabel="mAP", title=measure)
+    # The usual labels of a log axis are mathematics, which is off so that names stay text.
+    axes.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), major_formatter="{x:,g}", minor_formatter="")
     axes.margins(0.2)
     return figure
 
