@@ -63,7 +63,7 @@ def test_values_reach_the_objects_that_they_configure(smoke, tmp_path, name):
     assert (decaying["momentum"] if name == "sgd" else decaying["betas"][0]) == 0.75
     assert ({p.ndim for p in decaying["params"]}, {p.ndim for p in others["params"]}) == ({4}, {1})
     assert (module.loss.lambda_coord, module.loss.lambda_noobj, module.protocol) == (3, 0.2, "coco")
-    jitter, stretch, _, colour = data.training.compose.transforms
+    jitter, stretch, _, colour = data.training.transforms
     assert (tuple(jitter.percent), colour.saturation, colour.exposure) == ((-0.1, 0.1), 1.1, 1.2)
     assert (data.training.collage.zoom, data.training.collage.mosaic) == (1.3, 0.4)
     assert stretch.rule == data.scoring.compose.transforms[0].rule == "aligned_corners"
