@@ -41,3 +41,8 @@ def test_train_help_lists_the_choices():
 )
 def test_eval_names_a_mistake(cats, more, message):
     assert message in refusal(*YOLOV1, "eval", *cats, *more)
+
+
+def test_a_missing_setting_is_one_line(tmp_path):
+    result = run(*TRAIN, "data=custom", cwd=tmp_path, succeeds=False)
+    assert result.stderr == "Error: data.root is needed: add data.root=...\n"

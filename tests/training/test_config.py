@@ -66,7 +66,7 @@ def test_values_reach_the_objects_that_they_configure(smoke, tmp_path, name):
     jitter, stretch, _, colour = data.training.transforms
     assert (tuple(jitter.percent), colour.saturation, colour.exposure) == ((-0.1, 0.1), 1.1, 1.2)
     assert (data.training.collage.zoom, data.training.collage.mosaic) == (1.3, 0.4)
-    assert stretch.rule == data.scoring.compose.transforms[0].rule == "aligned_corners"
+    assert stretch.rule == data.scoring.transforms[0].rule == "aligned_corners"
     loader = data.train_dataloader()
     assert (len(loader.dataset), loader.batch_size, loader.num_workers) == (20, 4, 1)
     assert (trainer.accumulate_grad_batches, trainer.precision, trainer.log_every_n_steps) == (3, "32-true", 7)

@@ -98,9 +98,9 @@ def _compose(arguments: list[str]) -> tuple[dict[str, Any], RunFolder] | None:
         folder = RunFolder(Path(job.runtime.output_dir))
         try:
             content = _plain(composed) | {"overrides": list(job.overrides.task)}
-        except OmegaConfBaseException:
+        except OmegaConfBaseException as error:
             folder.remove_if_empty()
-            raise
+            sys.exit(f"Error: {_explain_hydra(error)}")  # Hydra would put a line of its own before an exception
         if content.pop("resume") is not None:
             raise UserError("Give resume=RUN on the command line, by itself.")
         if job.mode == RunMode.MULTIRUN:
