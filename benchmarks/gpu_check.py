@@ -6,7 +6,6 @@ The overrides choose the data that is timed; paths must be absolute. Without any
 faster than VOC. With no GPU the CPU stands in for it, on smaller work: that tests this script, and nothing about CUDA.
 """
 
-import json
 import os
 import subprocess
 import sys
@@ -16,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from harness import YOLOV1, Row, call, command, figure
+from harness import YOLOV1, call, command, figure, figure_row
 from plain_pytorch import untrained
 from training import training_row
 
@@ -27,6 +26,7 @@ from yolov1.inference.detector import Detector
 from yolov1.models.loss import PaperLoss
 from yolov1.timer import measure
 from yolov1.training.batching import collate
+from yolov1.training.run_folder import RunFolder
 from yolov1.weights.file import load_network, save_weights
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
@@ -58,17 +58,18 @@ def loss_gradient_and_boxes(run: Path, shapes: Path, device: str) -> tuple[float
 
 def check_stopping_and_resuming(run: Path, shapes: Path) -> list[bool]:
     """The quickstart, stopped by SIGTERM after its first checkpoint."""
+    folder = RunFolder(run)
     overrides = ["experiment=quickstart", f"data.root={shapes}", f"trainer.accelerator={DEVICE}"]
     with subprocess.Popen([YOLOV1, "train", *overrides, f"hydra.run.dir={run}"], stdout=subprocess.DEVNULL) as process:
-        while process.poll() is None and not (run / "last.ckpt").exists():
+        while process.poll() is None and not folder.checkpoint.exists():
             time.sleep(0.01)
         process.terminate()
-    stopped = json.loads((run / "summary.json").read_text())
+    stopped = folder.read_summary()
     command(YOLOV1, "train", f"resume={run}")
-    finished = json.loads((run / "summary.json").read_text())
+    finished = folder.read_summary()
     return [
-        check("share of the run before it was stopped", stopped["steps"] / finished["steps"], 0.01, 0.9),
-        check(f"mAP of the resumed quickstart on {finished['device']}", finished["test_map"], 0.8, 1),
+        check("share of the run before it was stopped", stopped.steps / finished.steps, 0.01, 0.9),
+        check(f"mAP of the resumed quickstart on {finished.device}", finished.test_map, 0.8, 1),
     ]
 
 
@@ -103,9 +104,7 @@ def time_models(data: list[str]) -> None:
     for model in MODELS:
         print(training_row(model, steps, [*data, *smaller], ", training"), flush=True)
         ours, plain = call("gpu_check.frames_a_second", model), call("plain_pytorch.frames_a_second", model, DEVICE)
-        print(
-            Row(f"`{model}`, batch 1", f"{ours.value:,.1f} FPS", ours.megabytes, figure(plain, "FPS", "Plain PyTorch"))
-        )
+        print(figure_row(f"`{model}`, batch 1", ours, "FPS", figure(plain, "FPS", "Plain PyTorch")))
 
 
 if __name__ == "__main__":
