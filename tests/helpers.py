@@ -22,7 +22,7 @@ from yolov1.training.settings import Settings
 
 REPOSITORY = Path(__file__).parents[1]
 FIXTURES = REPOSITORY / "tests" / "fixtures"
-SHAPES_RUN = FIXTURES / "run-format-1"  # finds circles, squares and triangles
+SHAPES_RUN = FIXTURES / "format-1/tiny"  # finds circles, squares and triangles
 TRAIN_PY = [sys.executable, str(REPOSITORY / "train.py")]
 YOLOV1 = [str(Path(sys.executable).with_name("yolov1"))]
 TRAIN = [*YOLOV1, "train"]

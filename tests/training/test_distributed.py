@@ -30,7 +30,7 @@ from yolov1.weights.file import read_tensors
 
 pytestmark = pytest.mark.slow
 
-STORED = FIXTURES / "run-format-1"
+STORED = FIXTURES / "format-1/tiny"
 
 
 @pytest.mark.parametrize(("command", "images"), [(TRAIN_PY, 5), (TRAIN, 1)])

@@ -211,7 +211,7 @@ def test_a_run_by_the_clock_keeps_its_time_and_completes_its_schedule(smoke, tmp
 
 
 def test_the_stored_run_of_format_1_opens_and_resumes(shapes, tmp_path):
-    folder = shutil.copytree(FIXTURES / "run-format-1", tmp_path / "run")
+    folder = shutil.copytree(FIXTURES / "format-1/tiny", tmp_path / "run")
     history = rows_of(folder / "metrics.csv")
     scored = evaluate("--weights", folder, "--data", shapes, "--split", "val")
     assert scored["map"] == pytest.approx(read_header(folder).scores["val_map"], abs=0.02)

@@ -39,7 +39,7 @@ def media(wandb_run, pattern):
 
 
 def test_a_run_logs_everything_and_reaches_for_no_network(smoke, tmp_path):
-    trained = [f"model.weights={FIXTURES / 'run-format-1'}", "model.neck.width=16", "optim.lr=1e-5"]
+    trained = [f"model.weights={FIXTURES / 'format-1/tiny'}", "model.neck.width=16", "optim.lr=1e-5"]
     with socket.create_server(("127.0.0.1", 0)) as proxy:
         address = f"http://127.0.0.1:{proxy.getsockname()[1]}"
         env = dict.fromkeys(("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"), address)
