@@ -19,14 +19,14 @@ from harness import YOLOV1, call, command, figure, figure_row
 from plain_pytorch import untrained
 from training import training_row
 
-from yolov1.data.augment import scoring_pipeline
-from yolov1.data.opening import open_split
-from yolov1.data.samples import Draw, Samples
+from yolov1.core.timer import measure
+from yolov1.data.dataset import DetectionDataset, SampleKey
+from yolov1.data.loading import load_split
+from yolov1.data.transforms.pipeline import scoring_pipeline
 from yolov1.inference.detector import Detector
-from yolov1.models.loss import PaperLoss
-from yolov1.timer import measure
+from yolov1.models.losses.yolov1 import YOLOv1Loss
+from yolov1.runs.folder import RunFolder
 from yolov1.training.batching import collate
-from yolov1.training.run_folder import RunFolder
 from yolov1.weights.file import load_network, save_weights
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
@@ -41,13 +41,15 @@ def check(name: str, value: float, low: float, high: float) -> bool:
 
 
 def loss_gradient_and_boxes(run: Path, shapes: Path, device: str) -> tuple[float, torch.Tensor, list[np.ndarray]]:
-    network, records = load_network(run).to(device), open_split(shapes, "test")[0].records[:IMAGES]
-    samples = Samples(records, scoring_pipeline(network.spec.input_size, network.spec.resize, classifier=False))
-    images, boxes, labels, *_ = (part.to(device) for part in collate([samples[Draw(i)] for i in range(IMAGES)]))
+    network, records = load_network(run).to(device), load_split(shapes, "test")[0].records[:IMAGES]
+    samples = DetectionDataset(
+        records, scoring_pipeline(network.spec.input_size, network.spec.resize, classifier=False)
+    )
+    images, boxes, labels, *_ = (part.to(device) for part in collate([samples[SampleKey(i)] for i in range(IMAGES)]))
     output = network(images)
     if device == "cuda":
         torch.cuda.set_sync_debug_mode("error")  # the loss must not wait for the device
-    loss = sum(PaperLoss(network.spec.boxes_per_cell)(output, boxes, labels).values())
+    loss = sum(YOLOv1Loss(network.spec.boxes_per_cell)(output, boxes, labels).values())
     if device == "cuda":
         torch.cuda.set_sync_debug_mode("default")
     loss.backward()

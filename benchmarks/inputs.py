@@ -11,13 +11,13 @@ import cv2
 import numpy as np
 from harness import YOLOV1, Outcome, call, command
 
-from yolov1.data.labels import LabelledBox
-from yolov1.data.opening import open_split
+from yolov1.core.images import read_image, write_image
+from yolov1.core.structures import Record
+from yolov1.data.datasets.voc import VOC_CLASSES
+from yolov1.data.formats.labels import LabelledBox
+from yolov1.data.formats.voc_xml import write_objects
+from yolov1.data.loading import load_split
 from yolov1.data.source import spread
-from yolov1.data.voc import VOC_CLASSES
-from yolov1.data.voc_xml import write_objects
-from yolov1.images import read_image, write_image
-from yolov1.structures import Record
 
 
 @dataclass
@@ -35,7 +35,7 @@ class Inputs:
 
     @cached_property
     def records(self) -> list[Record]:
-        return open_split(self.voc, "test")[0].records
+        return load_split(self.voc, "test")[0].records
 
     @cached_property
     def twelve_megapixels(self) -> Path:

@@ -12,7 +12,7 @@ from ultralytics.cfg import get_cfg
 from ultralytics.data import build_yolo_dataset
 from ultralytics.data.utils import check_det_dataset
 
-from yolov1.timer import measure
+from yolov1.core.timer import measure
 
 MODEL = "yolo26n.yaml"
 

@@ -12,17 +12,17 @@ from omegaconf import OmegaConf
 from torch import Tensor, nn
 from torch.utils.flop_counter import FlopCounterMode
 
-from yolov1.data.voc import VOC_CLASSES
+from yolov1.config.schema import Settings
+from yolov1.core.timer import measure
+from yolov1.data.datasets.voc import VOC_CLASSES
+from yolov1.models.depthwise import DepthwiseConv
 from yolov1.models.network import Network
-from yolov1.timer import measure
+from yolov1.runs.launch import CONF
 from yolov1.training import assemble
-from yolov1.training.depthwise import DepthwiseConv
-from yolov1.training.launch import CONF
-from yolov1.training.monitor import WARMUP_BATCHES
-from yolov1.training.settings import Settings
+from yolov1.training.callbacks.monitor import WARMUP_BATCHES
 
 
-def settings_for(*overrides: str) -> Settings:
+def load_config(*overrides: str) -> Settings:
     with initialize_config_dir(str(CONF), version_base="1.3"):
         content = OmegaConf.to_container(compose("train", list(overrides)), resolve=True)
     del content["resume"]
@@ -31,7 +31,7 @@ def settings_for(*overrides: str) -> Settings:
 
 def untrained(model: str) -> Network:
     """Random weights take as long as trained ones."""
-    return Network(settings_for(f"model={model}").model.spec(VOC_CLASSES)).eval()
+    return Network(load_config(f"model={model}").model.spec(VOC_CLASSES)).eval()
 
 
 def wait_for(device: torch.device) -> float:
@@ -63,7 +63,7 @@ def trained_images_a_second(overrides: list[str]) -> dict[str, float]:
     The limit is the rate at which the device multiplies matrices, in the precision that train.py would use.
     """
     logging.disable(logging.INFO)
-    settings = settings_for(*overrides)
+    settings = load_config(*overrides)
     data = assemble.build_data(settings)
     data.trainer = assemble.build_trainer(settings, Path.cwd())
     device = data.trainer.strategy.root_device

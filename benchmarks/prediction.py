@@ -7,8 +7,8 @@ from harness import YOLOV1, Row, call, command, figure, figure_row, once, proces
 from inputs import Inputs
 
 from yolov1 import Detector
-from yolov1.images import read_image
-from yolov1.timer import measure
+from yolov1.core.images import read_image
+from yolov1.core.timer import measure
 
 
 def rows(inputs: Inputs) -> Iterator[Row]:

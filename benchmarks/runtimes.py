@@ -11,14 +11,14 @@ from inputs import Inputs
 from plain_pytorch import untrained
 
 from yolov1 import Detector
+from yolov1.core.images import read_image
+from yolov1.core.timer import measure
 from yolov1.export.int8 import quantise
-from yolov1.images import read_image
-from yolov1.inference.compiled import SETTINGS, open_graph, ov
+from yolov1.export.onnx_file import to_onnx
+from yolov1.inference.compiled import SETTINGS, load_onnx, ov
 from yolov1.inference.eager import TorchRuntime
-from yolov1.timer import measure
 from yolov1.weights.file import load_network, save_weights
 from yolov1.weights.header import SHIPPED
-from yolov1.weights.onnx_file import to_onnx
 
 ROUNDS = 5
 
@@ -52,7 +52,7 @@ def network_ms(model: str, weights: str, photo: str, peer: str | None) -> dict[s
 
     graph = to_onnx(network)
     session = onnxruntime.InferenceSession(graph.SerializeToString())
-    int8 = open_graph(quantise(graph, network.spec, [Path(photo)]).SerializeToString(), Path(weights))
+    int8 = load_onnx(quantise(graph, network.spec, [Path(photo)]).SerializeToString(), Path(weights))
     eager = TorchRuntime(network, "cpu")
     others = {
         "as int8": lambda: int8(image),

@@ -15,11 +15,11 @@ import pycocotools.cocoeval
 from harness import YOLOV1, Row, call, command, peak_megabytes, process_row, typical, whole
 from inputs import Inputs
 
-from yolov1.data.opening import open_split
+from yolov1.core.timer import measure
+from yolov1.data.loading import load_split
 from yolov1.evaluation.coco import as_coco
 from yolov1.evaluation.result_files import read_result_files
 from yolov1.evaluation.scores import score
-from yolov1.timer import measure
 
 
 def rows(inputs: Inputs) -> Iterator[Row]:
@@ -43,7 +43,7 @@ def rows(inputs: Inputs) -> Iterator[Row]:
 
 
 def ap_ms(folder: str, voc: str, images: int) -> dict[str, float]:
-    split = open_split(Path(voc), "test")[0]
+    split = load_split(Path(voc), "test")[0]
     detections, split = read_result_files(Path(folder), split).within(split, np.arange(images))
     ours = measure(lambda: score(detections, split, "voc07")).median_ms
     megabytes = peak_megabytes()  # before the libraries add theirs

@@ -1,11 +1,13 @@
 import os
+import sys
 import tarfile
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
-from yolov1.process import stop_calls_home
+from yolov1.core.process import stop_calls_home
+from yolov1.data.datasets.download import extract_files
 
 stop_calls_home()
 os.environ["OMP_NUM_THREADS"] = "1"  # test processes run side by side
@@ -20,7 +22,7 @@ def own_cache(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def shapes(tmp_path_factory):
-    from yolov1.data.shapes import Shapes
+    from yolov1.data.datasets.shapes import Shapes
 
     root = tmp_path_factory.mktemp("data") / "shapes"
     Shapes(root).prepare()
@@ -33,6 +35,15 @@ def smoke(shapes):
     return ["experiment=smoke", f"data.root={shapes}", "trainer.accelerator=cpu"]
 
 
+@pytest.fixture
+def here(tmp_path, monkeypatch):
+    """A working folder of its own, from which `mine` is imported afresh."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    yield tmp_path
+    sys.modules.pop("mine", None)
+
+
 @pytest.fixture(scope="session")
 def voc_cases(tmp_path_factory):
     """VOC2007's test labels, two detectors' result files, and the devkit's scores for them."""
@@ -42,7 +53,7 @@ def voc_cases(tmp_path_factory):
     for file in Path(os.environ["YOLOV1_TEST_DATA"], "voc-cases").iterdir():
         if file.name.endswith(".tar.xz"):
             with tarfile.open(file) as tar:
-                tar.extractall(folder, filter="data")
+                extract_files(tar, folder)
         else:
             (folder / file.name).write_bytes(file.read_bytes())
     return folder

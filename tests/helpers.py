@@ -9,16 +9,16 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 import torch
-from hydra import compose, initialize_config_dir
-from omegaconf import OmegaConf
 from PIL import Image
 
-from yolov1.structures import Record, Split
-from yolov1.training.settings import Settings
+from yolov1 import load_config
+from yolov1.core.structures import Record, Split
+from yolov1.data.transforms.settings import AugmentSettings
 
 REPOSITORY = Path(__file__).parents[1]
 FIXTURES = REPOSITORY / "tests" / "fixtures"
@@ -27,7 +27,7 @@ TRAIN_PY = [sys.executable, str(REPOSITORY / "train.py")]
 YOLOV1 = [str(Path(sys.executable).with_name("yolov1"))]
 TRAIN = [*YOLOV1, "train"]
 TWO_RANKS = ["trainer=ddp", "trainer.devices=2"]
-TIMEOUT = 300
+TIMEOUT = 240
 
 
 @contextmanager
@@ -115,15 +115,27 @@ def contents_of(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
-def settings_for(*overrides):
-    with initialize_config_dir(str(REPOSITORY / "conf"), version_base="1.3"):
-        content = OmegaConf.to_container(compose("train", list(overrides)), resolve=True)
-    del content["resume"]
-    return Settings.model_validate(content)
-
-
 def spec_for(*overrides, classes=3):
-    return settings_for(*overrides).model.spec(tuple(f"class{number}" for number in range(classes)))
+    return load_config(*overrides).model.spec(tuple(f"class{number}" for number in range(classes)))
+
+
+@cache
+def _tiny_spec():
+    return spec_for("model=tiny")
+
+
+def pipeline_for(side, classes=("first", "second", "third"), **augment):
+    from yolov1.data.transforms.pipeline import training_pipeline
+
+    spec = _tiny_spec().model_copy(update={"input_size": side, "classes": classes})
+    return training_pipeline(spec, AugmentSettings(**augment))
+
+
+def train_here(folder, *overrides, **options):
+    """Train in this process, which saves the seconds that importing takes."""
+    from yolov1 import train
+
+    return train(load_config(*overrides, "data.num_workers=0", f"hydra.run.dir={folder}", **options))
 
 
 def from_darknet_order(flat, side, boxes_per_cell, classes):
@@ -134,7 +146,7 @@ def from_darknet_order(flat, side, boxes_per_cell, classes):
     return torch.cat([per_box.flatten(-2), scores], dim=-1)
 
 
-def split_of(images, classes=("a", "b")):
+def split_of(images, classes=("a", "b"), protocol="voc12"):
     """`images` is a list of lists of (label, box, difficult)."""
     records = [
         Record(
@@ -145,7 +157,7 @@ def split_of(images, classes=("a", "b")):
         )
         for number, objects in enumerate(images)
     ]
-    return Split("made test", classes, records)
+    return Split("made", "test", tuple(classes), records, protocol)
 
 
 def object_xml(name="cat", box=(11, 21, 40, 50), extra=""):

@@ -12,6 +12,8 @@ def test_trains_when_installed_away_from_the_checkout(tmp_path, route):
     source, site, work = tmp_path / "source", tmp_path / "site", tmp_path / "work"
     listed = ["git", "ls-files", "--cached", "--others", "--exclude-standard"]
     for name in subprocess.check_output(listed, cwd=REPOSITORY, text=True).splitlines():
+        if not (REPOSITORY / name).exists():
+            continue
         (source / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(REPOSITORY / name, source / name)
     pip, alone = [sys.executable, "-m", "pip"], ["--no-deps", "--no-index", "--no-build-isolation"]
@@ -26,7 +28,7 @@ def test_trains_when_installed_away_from_the_checkout(tmp_path, route):
     work.mkdir()
 
     installed = {"env": {"PYTHONPATH": str(site)}, "cwd": work}
-    where = run(sys.executable, "-c", "from yolov1.training.launch import CONF; print(CONF)", **installed)
+    where = run(sys.executable, "-c", "from yolov1.config.composing import CONF; print(CONF)", **installed)
     assert where.stdout.strip() == str(site / "yolov1" / "conf")
     run(site / "bin" / "yolov1", "train", "experiment=smoke", **installed)
     (folder,) = (work / "logs" / "runs").iterdir()

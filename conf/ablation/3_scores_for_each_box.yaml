@@ -6,4 +6,4 @@ defaults:
 
 model:
   loss:
-    focal_power: 0
+    gamma: 0

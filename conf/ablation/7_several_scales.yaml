@@ -1,8 +1,8 @@
 # @package _global_
 # Grids of stride 16 and 32.
 defaults:
-  - 8_average
+  - 8_ema
   - _self_
 
 optim:
-  average_decay: null
+  ema_decay: null

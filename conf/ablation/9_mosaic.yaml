@@ -4,6 +4,6 @@ model:
   neck:
     strides: [16, 32]
 optim:
-  average_decay: 0.999
+  ema_decay: 0.999
 augment:
   mosaic: 0.5

@@ -2,4 +2,4 @@ defaults:
   - none
   - _self_
 
-flip: true
+flip: auto

@@ -4,3 +4,5 @@ saturation: 1
 exposure: 1
 zoom: 1
 mosaic: 0
+min_box_side: 0
+extra: []

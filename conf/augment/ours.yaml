@@ -4,4 +4,5 @@ defaults:
 
 jitter: 0
 zoom: 1.5
+min_box_side: 0
 mosaic: ${oc.select:data.fine_tuning.mosaic,0.5}

@@ -1,17 +1,23 @@
-name: custom
-root: ??? # a folder of images with VOC XML, YOLO txt or COCO JSON labels
-format: null # voc, yolo or coco; null: recognised from the files
-train_split: trainval # without the images of val_split
-val_split: val # the data's own, or else a fifth of its training images; null: train on them too
-test_split: test # scored once at the end, if the data has one
-protocol: voc12
-limit: null
-batch_size: null
-num_workers: null
-cache_gb: 3
+# @package _global_
+defaults:
+  - override /model: mobile_yolo # unless model= is given
 
-# Where our recipe differs from VOC's on a few hundred pictures of something new. The paper's recipe ignores these.
-fine_tuning:
-  mosaic: 0
-  backbone_share: 0.25
-  even_boxes: true
+data:
+  _target_: yolov1.data.Custom
+  root: ??? # a folder of images with VOC XML, YOLO txt or COCO JSON labels
+  format: null # voc, yolo or coco; null: recognised from the files
+  train_split: trainval # without the images of val_split
+  val_split: val # the data's own, or else a fifth of its training images; null: train on them too
+  test_split: test # scored once at the end, if the data has one
+  protocol: voc12
+  limit: null
+  batch_size: null
+  num_workers: null
+  cache_gb: 3
+  feature_cache_gb: 40
+
+  # Where our recipe differs from VOC's on a few hundred pictures of something new. The paper's recipe ignores these.
+  fine_tuning:
+    mosaic: 0
+    backbone_share: 0.25
+    even_boxes: true

@@ -1,13 +1,14 @@
 # @package _global_
 # Pretrains the model's backbone as a classifier.
 defaults:
+  - override /model/neck: none
   - override /model/head: classifier
   - override /model/loss: cross_entropy
   - override /optim: imagenet
   - override /augment: flip
 
 data:
-  name: imagenet
+  _target_: yolov1.data.ImageNet
   root: data/imagenet
   train_split: train
   val_split: val
@@ -19,8 +20,7 @@ data:
 
 model:
   input_size: 224
-  neck:
-    strides: []
+  task: classification
 
 trainer:
   max_epochs: 160

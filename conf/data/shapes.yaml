@@ -1,4 +1,4 @@
-name: shapes
+_target_: yolov1.data.Shapes
 root: data/shapes # generated on first use
 train_split: train
 val_split: val
@@ -8,3 +8,4 @@ limit: null
 batch_size: null
 num_workers: null
 cache_gb: 3
+feature_cache_gb: 40

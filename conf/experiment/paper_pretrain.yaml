@@ -10,7 +10,7 @@ model:
 optim:
   lr: 0.5
   max_gradient_norm: null
-  schedule:
+  scheduler:
     power: 6
 trainer:
   max_epochs: 50 # 500,000 steps of 128 images

@@ -1,15 +1,14 @@
 # @package _global_
 # The paper's loss and 7x7x30 output on a small pretrained backbone: a quarter of an hour on two cores.
 defaults:
+  - override /model: fast_yolo
   - override /model/backbone: resnet18
+  - override /model/neck: small
   - override /model/head: convolutional
   - override /optim: adamw
 
 model:
   input_size: 224
-  neck:
-    width: 256
-    strides: [1, 1]
 optim:
   lr: 5e-4
 data:

@@ -1,1 +1,1 @@
-name: csv
+_target_: yolov1.training.CSVLogger

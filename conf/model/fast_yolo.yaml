@@ -2,8 +2,5 @@
 defaults:
   - yolo
   - override backbone: fast_yolo
+  - override neck: fast_yolo
   - override head: bottleneck
-  - _self_
-
-neck:
-  strides: [1, 1]

@@ -1,14 +1,13 @@
 # @package _global_
-# A baseline: torchvision's Faster R-CNN, on mobile_yolo's backbone, feature pyramid and recipe.
+# A baseline: torchvision's Faster R-CNN, on mobile_yolo's backbone, FPN and recipe.
 defaults:
   - mobile_yolo
   - _self_
+  - override /model/neck: fpn_two_levels
   - override /model/head: faster_rcnn
   - override /model/loss: baseline
 
 model:
-  neck:
-    strides: [16, 32]
   weights: null
 
 optim:

@@ -1,5 +1,6 @@
-# The network that model.weights describes, such as one from `yolov1 import`. What is null or not chosen here comes
-# from that file. A file with only a backbone needs model/neck=convolutions model/head=fully_connected too.
+# The network that model.weights describes. A run folder also brings its recipe and data. What is null or not chosen
+# here comes from the file.
+# A file with only a backbone needs model/neck=convolutions model/head=fully_connected too.
 defaults:
   - neck: null
   - head: null
@@ -11,3 +12,4 @@ input_size: null
 grid_size: null
 boxes_per_cell: null
 resize: null
+cache_features: false

@@ -2,7 +2,7 @@
 # Ours, sized for a CPU. It brings its own recipe.
 defaults:
   - /model/backbone: mobilenetv4
-  - /model/neck: pyramid
+  - /model/neck: fpn
   - /model/head: dense
   - /model/loss: dense
   - _self_
@@ -16,6 +16,7 @@ model:
   boxes_per_cell: 2
   resize: bilinear
   weights: auto # the shipped detector, except on VOC, which it has seen; null: ImageNet's backbone alone
+  cache_features: false # true freezes the backbone, and computes its features once
 
 trainer:
   max_epochs: 80

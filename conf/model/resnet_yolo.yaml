@@ -4,13 +4,10 @@ defaults:
   - mobile_yolo
   - _self_
   - override /model/backbone: resnet50
+  - override /model/neck: fpn_wide
 
 model:
   input_size: 576
-  neck:
-    width: 256
-    strides: [8, 16, 32]
-    separable: false
   weights: null
 
 optim:

@@ -2,10 +2,8 @@
 defaults:
   - yolo
   - override backbone: tiny
+  - override neck: tiny
   - override head: convolutional
   - _self_
 
-neck:
-  width: 96
-  strides: [1, 1]
 input_size: 112

@@ -12,3 +12,4 @@ grid_size: 7 # S
 boxes_per_cell: 2 # B
 resize: bilinear
 weights: null # a run folder or a .safetensors file to start from
+cache_features: false # true freezes the backbone, and computes its features once

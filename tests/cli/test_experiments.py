@@ -17,14 +17,14 @@ from helpers import (
     predict,
     refusal,
     run,
-    settings_for,
     summary_of,
 )
 from layouts import write
 from PIL import Image
 from videos import scene
 
-from yolov1.training import assemble
+from yolov1 import load_config
+from yolov1.config.building import build_datamodule
 
 pytestmark = pytest.mark.slow
 
@@ -82,7 +82,7 @@ def test_the_voc2012_submission(tmp_path):
     make_devkit(tmp_path / "VOC2007", trainval=["1"], test=["2"])
     make_devkit(tmp_path / "VOC2012", trainval=["2012_3"], test=["2012_4"])
     (tmp_path / "VOC2012/Annotations/2012_4.xml").unlink()
-    splits = assemble.build_data(settings_for("experiment=voc2012_submission", f"data.root={tmp_path}")).splits
+    splits = build_datamodule(load_config("experiment=voc2012_submission", f"data.root={tmp_path}")).splits
     assert ([record.id for record in splits.train.records], *splits[1:]) == (["1", "2012_3", "2"], None, None)
 
     command = [*YOLOV1, "eval", "--data", tmp_path / "VOC2012"]

@@ -1,18 +1,24 @@
 import colorsys
+import inspect
 
+import albumentations
+import cv2
 import numpy as np
 import pytest
+from helpers import pipeline_for
 from PIL import Image
 
-from yolov1.data.augment import SaturationExposure, training_pipeline
-from yolov1.data.samples import Draw, Samples
-from yolov1.structures import Record
+from yolov1 import load_config
+from yolov1.core.structures import Record, Split
+from yolov1.data.dataset import DetectionDataset, SampleKey
+from yolov1.data.datasets.voc import VOC_CLASSES
+from yolov1.data.transforms.pipeline import SaturationExposure
 
-PAPER = {"classifier": False, "jitter": 0.2, "flip": True, "saturation": 1.5, "exposure": 1.5}
+PAPER = {"min_box_side": 0.01, "jitter": 0.2, "flip": True, "saturation": 1.5, "exposure": 1.5}
 
 
 def augmented(boxes, seeds, image=None, **changes):
-    pipeline = training_pipeline(200, "bilinear", **{**PAPER, **changes})
+    pipeline = pipeline_for(200, **PAPER | changes)
     image = np.zeros((100, 150, 3), np.uint8) if image is None else image
     boxes = np.array(boxes, float).reshape(-1, 4)
     return [pipeline(image, boxes, np.arange(len(boxes)), np.random.default_rng(seed)) for seed in seeds]
@@ -51,11 +57,72 @@ def test_colour_change_equals_a_trip_through_hsv(s, v):
     np.testing.assert_allclose(SaturationExposure(1.5, 1.5).apply(image, s=s, v=v)[0], expected, atol=0.51)
 
 
-def test_a_draw_alone_decides_a_sample_and_difficult_objects_are_not_taught(tmp_path):
+def test_a_key_alone_decides_a_sample_and_difficult_objects_are_not_taught(tmp_path):
     Image.effect_noise((80, 60), 50).save(tmp_path / "a.jpg")
     record = Record(tmp_path / "a.jpg", np.array([[20.0, 20, 60, 40]] * 2), np.array([1, 2]), np.array([True, False]))
-    samples = Samples([record], training_pipeline(64, "bilinear", **PAPER))
-    first, other, again = (samples[Draw(0, seed)] for seed in ((0, 0, 1), (0, 1, 1), (0, 0, 1)))
+    samples = DetectionDataset(Split("", "", (), [record]), pipeline_for(64, **PAPER))
+    first, other, again = (samples[SampleKey(0, seed)] for seed in ((0, 0, 1), (0, 1, 1), (0, 0, 1)))
     assert np.array_equal(first.image, again.image)
     assert not np.array_equal(first.image, other.image)
     assert first.labels.tolist() == [2]
+
+
+def test_only_the_papers_recipe_drops_thin_boxes():
+    assert {len(labels) for *_, labels in augmented([0.5, 0.5, 0.503, 0.6], range(20), min_box_side=0)} == {1}
+    assert (load_config("model=mobile_yolo").augment.min_box_side, load_config().augment.min_box_side) == (0, 0.01)
+
+
+def test_a_transform_may_change_the_number_of_boxes_and_the_size():
+    image = np.zeros((100, 150, 3), np.uint8)
+    image[10:40, 15:60, 0] = image[60:90, 90:135, 1] = 255
+    shrink = {"_target_": "albumentations.Affine", "scale": 0.5, "border_mode": cv2.BORDER_REFLECT, "p": 1}
+    crop = {"_target_": "albumentations.RandomCrop", "height": 150, "width": 170}
+    extra = [shrink, {"_target_": "albumentations.OneOf", "transforms": [crop], "p": 1}]
+    boxes, plain = [[0.1, 0.1, 0.4, 0.4], [0.6, 0.6, 0.9, 0.9]], {"jitter": 0, "saturation": 1, "exposure": 1}
+    first, other, again = augmented(boxes, [0, 1, 0], image, extra=extra, **plain)
+    np.testing.assert_equal(first, again)
+    assert not np.array_equal(first[0], other[0])
+    for result, found, labels in (first, other):
+        assert (result.shape, len(labels) > 2) == ((200, 200, 3), True)
+        for (x, y), label in zip((100 * (found[:, :2] + found[:, 2:])).astype(int), labels, strict=True):
+            assert result[y, x, label] > 200
+
+
+def test_every_transform_that_needs_no_settings_keeps_boxes_and_labels_together():
+    needs_other_inputs = ("FDA", "HistogramMatching", "PixelDistributionAdaptation", "OverlayElements", "Mosaic")
+    leaves_uint8 = ("Normalize", "ToFloat", "FromFloat", "ToTensorV2", "ToTensor3D")
+    image, tried = np.random.default_rng(0).integers(0, 256, (100, 150, 3), np.uint8), 0
+    for name, kind in vars(albumentations).items():
+        if (
+            isinstance(kind, type)
+            and issubclass(kind, albumentations.BasicTransform)
+            and "augmentations" in kind.__module__
+        ):
+            required = [
+                each for each in inspect.signature(kind.__init__).parameters.values() if each.default is each.empty
+            ]
+            if (
+                len(required) == 1
+                and name not in (*needs_other_inputs, *leaves_uint8, "Lambda")
+                and "3D" not in name
+                and "Base" not in name
+            ):
+                extra = [{"_target_": f"albumentations.{name}", "p": 1}]
+                for boxes in ([[0.2, 0.2, 0.8, 0.8]], []):
+                    ((result, found, labels),) = augmented(boxes, [0], image, extra=extra)
+                    assert (result.shape, len(found)) == ((200, 200, 3), len(labels)), name
+                tried += 1
+    assert tried > 60
+
+
+@pytest.mark.parametrize(
+    ("name", "flip", "flips"),
+    [
+        *((name, "auto", False) for name in ("left_arrow", "TurnRight", "b", "7", "digit_3", "hand L", "seven", "左")),
+        *((name, "auto", True) for name in ("cat", "t-shirt", "RBC", "white-king", "猫", *VOC_CLASSES)),
+        ("left_arrow", True, True),
+    ],
+)
+def test_classes_that_a_mirror_would_change_are_not_flipped(name, flip, flips):
+    found = augmented([0.1, 0.1, 0.3, 0.3], range(12), jitter=0, flip=flip, classes=(name,))
+    assert any(boxes[0, 0] > 0.5 for _, boxes, _ in found) == flips

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from layouts import CLASSES, HEIGHT, LAYOUTS, OBJECTS, WIDTH, as_coco, as_xml, make_set, picture, write
 from PIL import Image
 
-from yolov1.data.custom import Custom, read_dataset
-from yolov1.data.source import SplitNames
-from yolov1.errors import UserError
+from yolov1.core.errors import UserError
+from yolov1.data.datasets.custom import Custom, read_dataset
+from yolov1.data.source import SplitNames, read_splits
 
 
 def objects_in(dataset):
@@ -215,7 +215,7 @@ def test_no_scored_image_is_trained_on(tmp_path):
     write(tmp_path / "set.yaml", "train: images\nval: images\ntest: images/test\nnames: [no, café]")
     train, val, test = (
         {record.id for record in split.records}
-        for split in Custom(tmp_path).read(SplitNames("trainval", "val", "test"), None)
+        for split in read_splits(Custom(tmp_path), SplitNames("trainval", "val", "test"), None)
     )
     assert (test, train | val, train & val) == ({"c"}, {"b", *OBJECTS["train"]}, set())
 

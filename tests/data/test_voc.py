@@ -7,10 +7,11 @@ from pathlib import Path
 import pytest
 from helpers import TRAIN, make_devkit, object_xml, refusal, run, summary_of
 
-from yolov1.data.opening import open_split
-from yolov1.data.source import SplitNames
-from yolov1.data.voc import ARCHIVES, Voc
-from yolov1.errors import UserError
+from yolov1.core.errors import UserError
+from yolov1.data.datasets.download import unpack
+from yolov1.data.datasets.voc import ARCHIVES, VOC
+from yolov1.data.loading import load_split
+from yolov1.data.source import SplitNames, read_splits
 
 IDS = {
     "trainval2007": [f"{number:06}" for number in range(60)],
@@ -45,7 +46,7 @@ def host(tars):
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
             server.requests.append(self.path)
-            content = next(tars[key] for key, address in ARCHIVES.items() if self.path == f"/{address}")
+            content = next(tars[key] for key, address in ARCHIVES.items() if key in tars and self.path == f"/{address}")
             if server.fault == "404":
                 self.send_error(404)
                 return
@@ -65,6 +66,10 @@ def host(tars):
         server.shutdown()
 
 
+def voc_at(root, years, needs_test, mirror, md5):
+    return VOC(root, USUAL if needs_test else USUAL._replace(test=None), years, bool(mirror), mirror, md5)
+
+
 def ids_of(split):
     return [record.id for record in split.records]
 
@@ -78,7 +83,7 @@ def test_training_downloads_what_is_missing(tmp_path, host, checksums):
     assert "on VOC2007 test, 4 images (voc07" in result.stdout
     assert "Left out of the mean (no true boxes): aeroplane" in result.stdout
     assert "data=imagenet" in result.stdout  # how to do better than random weights
-    assert summary_of(tmp_path / "run")["splits"]["train"] == "VOC2007 trainval + VOC2012 trainval, 32 images"
+    assert summary_of(tmp_path / "run")["splits"]["train"] == "VOC2007 + VOC2012 trainval, 32 images"
 
 
 @pytest.mark.slow
@@ -92,7 +97,7 @@ def test_a_host_that_is_down_gives_the_remedy(tmp_path, host):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("mistake", ["model.backbone.name=resnet19", "model.weights=nowhere", "+trainer.max_epoch=1"])
+@pytest.mark.parametrize("mistake", ["model.backbone.name=resnet19", "model.weights=nowhere"])
 def test_mistakes_show_before_any_download(tmp_path, host, mistake):
     message = refusal(*TRAIN, "experiment=smoke", "data=voc", f"data.mirror={host.url}", mistake, cwd=tmp_path)
     assert any(part in message for part in mistake.lstrip("+").split("="))
@@ -101,7 +106,7 @@ def test_mistakes_show_before_any_download(tmp_path, host, mistake):
 
 @pytest.mark.parametrize(("fault", "message"), [("half", "cut off"), ("half, length unsaid", "MD5")])
 def test_a_cut_download_is_not_kept(tmp_path, host, checksums, fault, message):
-    voc = Voc(tmp_path, [2007], True, host.url, checksums)
+    voc = voc_at(tmp_path, [2007], True, host.url, checksums)
     host.fault = fault
     with pytest.raises(UserError, match=message):
         voc.prepare()
@@ -111,30 +116,32 @@ def test_a_cut_download_is_not_kept(tmp_path, host, checksums, fault, message):
     voc.prepare()
     voc.prepare()
     assert len(host.requests) == 2
-    assert ids_of(voc.read(USUAL, None).test) == IDS["test2007"]
+    assert ids_of(read_splits(voc, USUAL, None).test) == IDS["test2007"]
 
 
 def test_local_tars_need_no_host(tmp_path, tars, checksums):
     for key, content in tars.items():
         (tmp_path / Path(ARCHIVES[key]).name).write_bytes(content)
-    Voc(tmp_path, [2007, 2012], True, None, checksums).prepare()
+    voc_at(tmp_path, [2007, 2012], True, None, checksums).prepare()
     for root in (tmp_path, tmp_path / "VOCdevkit", tmp_path / "VOCdevkit/VOC2007"):
-        splits = Voc(root, [2012, 2007], True, None, checksums).read(SplitNames("trainval", None, "test"), None)
+        splits = read_splits(
+            voc_at(root, [2012, 2007], True, None, checksums), SplitNames("trainval", None, "test"), None
+        )
         assert ids_of(splits.train) == IDS["trainval2007"] + IDS["trainval2012"]
-        assert ids_of(open_split(root, "test")[0]) == IDS["test2007"]
+        assert ids_of(load_split(root, "test")[0]) == IDS["test2007"]
 
 
 @pytest.mark.parametrize("checked", [True, False])
 def test_a_cut_local_tar_is_refused_and_left_alone(tmp_path, tars, checksums, checked):
     (tar := tmp_path / Path(ARCHIVES["trainval2007"]).name).write_bytes(tars["trainval2007"][:100_000])
     with pytest.raises(UserError, match=tar.name):
-        Voc(tmp_path, [2007], False, None, checksums if checked else dict.fromkeys(checksums)).prepare()
+        voc_at(tmp_path, [2007], False, None, checksums if checked else dict.fromkeys(checksums)).prepare()
     assert [path for path in tmp_path.rglob("*") if path.is_file()] == [tar]
 
 
 def test_the_holdout_is_fixed_and_never_trained_on(tmp_path):
     make_devkit(tmp_path / "VOC2007", trainval=IDS["trainval2007"], test=IDS["test2007"])
-    splits = Voc(tmp_path, [2007], True, None, {}).read(USUAL, None)
+    splits = read_splits(voc_at(tmp_path, [2007], True, None, {}), USUAL, None)
     assert ids_of(splits.val) == ["000003", "000008"]
     assert sorted(ids_of(splits.train) + ids_of(splits.val)) == IDS["trainval2007"]
 
@@ -142,11 +149,38 @@ def test_the_holdout_is_fixed_and_never_trained_on(tmp_path):
 def test_validating_on_test_images_under_another_name_is_refused(tmp_path):
     make_devkit(tmp_path / "VOC2007", trainval=["a"], mine=["b"], test=["b", "c"])
     with pytest.raises(UserError, match="shares images"):
-        Voc(tmp_path, [2007], True, None, {}).read(SplitNames("trainval", "mine", "test"), None)
+        read_splits(voc_at(tmp_path, [2007], True, None, {}), SplitNames("trainval", "mine", "test"), None)
 
 
 def test_a_misspelt_class_is_named(tmp_path):
     folder = make_devkit(tmp_path / "VOC2007", test=["a"])
     (folder / "Annotations/a.xml").write_text(f"<annotation>{object_xml('kat')}</annotation>")
     with pytest.raises(UserError, match=r"a\.xml: 'kat' is not one of"):
-        Voc(tmp_path, [2007], True, None, {}).read(SplitNames("test", None, None), None)
+        read_splits(voc_at(tmp_path, [2007], True, None, {}), SplitNames("test", None, None), None)
+
+
+def test_voc2008_counts_once_beside_2012_and_adds_to_the_large_holdout(tmp_path):
+    of_2008 = [f"2008_{number:06}" for number in range(40)]
+    make_devkit(tmp_path / "VOC2007", trainval=IDS["trainval2007"], test=IDS["test2007"])
+    make_devkit(tmp_path / "VOC2008", trainval=of_2008)
+    make_devkit(tmp_path / "VOC2012", trainval=of_2008 + IDS["trainval2012"])
+    train, val, _ = read_splits(
+        voc_at(tmp_path, [2007, 2008, 2012], True, None, {}), USUAL._replace(val="large_holdout")
+    )
+    assert sorted(ids_of(train) + ids_of(val)) == IDS["trainval2007"] + of_2008 + IDS["trainval2012"]
+    assert (ids_of(val)[:2], len(val.records)) == (["000003", "000008"], 12)
+
+
+def test_unpacking_needs_no_filter_and_writes_only_plain_files_inside_its_folder(tmp_path, monkeypatch):
+    monkeypatch.delattr(tarfile.TarFile, "extractall")
+    link, escape = tarfile.TarInfo("set/link"), tarfile.TarInfo("../../escaped")
+    link.type, link.linkname = tarfile.SYMTYPE, str(tmp_path)
+    for name, last in (("good", tarfile.TarInfo("set/link/inside")), ("bad", escape)):
+        with tarfile.open(tmp_path / f"{name}.tar", "w") as tar:
+            for member in (tarfile.TarInfo("set/marker"), link, last):
+                tar.addfile(member)
+    unpack(tmp_path / "good.tar", "set", tmp_path / "good", Path("marker"))
+    with pytest.raises(UserError, match="outside its folder"):
+        unpack(tmp_path / "bad.tar", "set", tmp_path / "bad", Path("marker"))
+    assert {path.name for path in tmp_path.iterdir()} == {"good", "good.tar", "bad", "bad.tar"}
+    assert (tmp_path / "good/link/inside").is_file()

@@ -3,9 +3,9 @@ from helpers import object_xml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from yolov1.data.labels import LabelledBox
-from yolov1.data.voc_xml import read_annotation, write_objects
-from yolov1.errors import UserError
+from yolov1.core.errors import UserError
+from yolov1.data.formats.labels import LabelledBox
+from yolov1.data.formats.voc_xml import read_annotation, write_objects
 
 CAT = LabelledBox("cat", (10, 20, 40, 50), False)
 

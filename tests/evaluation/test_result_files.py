@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from helpers import split_of
 
-from yolov1.errors import UserError
+from yolov1.core.errors import UserError
 from yolov1.evaluation.result_files import read_result_files, write_result_files
 from yolov1.evaluation.table import DetectionTable
 

@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
-from yolov1.errors import UserError
-from yolov1.evaluation.scores import score
+from yolov1.core.errors import UserError
+from yolov1.evaluation import scores
 from yolov1.evaluation.table import DetectionTable
 
-# Few places and few scores, so that ties and exact thresholds are common.
+# Few positions and few scores, so that ties and exact thresholds are common.
 boxes = st.tuples(*[st.integers(0, 2)] * 2, *[st.integers(3, 6)] * 2)
 images = st.lists(st.lists(st.tuples(st.integers(0, 1), boxes, st.booleans()), max_size=4), min_size=3, max_size=3)
 detections = st.lists(st.tuples(st.integers(0, 2), st.integers(0, 1), st.sampled_from([0.1, 0.5, 0.9]), boxes))
@@ -48,9 +48,9 @@ def devkit_ap(images, found, label, protocol):
 def test_equals_the_devkits_procedure(images, found, protocol):
     present = {label for objects in images for label, _, difficult in objects if not difficult}
     assume(present)
-    scores = score(table_of(found), split_of(images), protocol)
-    assert scores.ap == pytest.approx({"ab"[label]: devkit_ap(images, found, label, protocol) for label in present})
-    assert scores.left_out == {"ab"[label]: "no true boxes" for label in {0, 1} - present}
+    result = scores.evaluate(table_of(found), split_of(images, protocol=protocol))
+    assert result.ap == pytest.approx({"ab"[label]: devkit_ap(images, found, label, protocol) for label in present})
+    assert result.left_out == {"ab"[label]: "no true boxes" for label in {0, 1} - present}
 
 
 @given(images, detections)
@@ -71,17 +71,20 @@ def test_coco_ap_equals_pycocotools(images, found):
     truth.createIndex()
     reference = COCOeval(truth, truth.loadRes([entry(i, label, box, score=s) for i, label, s, box in found]), "bbox")
     reference.evaluate(), reference.accumulate(), reference.summarize()
-    assert score(table_of(found), split_of(images), "coco").map == pytest.approx(reference.stats[0], abs=1e-9)
+    result = scores.evaluate(table_of(found), split_of(images, protocol="coco"))
+    assert [result.map, *result.coco.values()] == pytest.approx(
+        [each for each in reference.stats if each >= 0], abs=1e-9
+    )
 
 
 @pytest.mark.parametrize("protocol", ["voc07", "voc12", "coco"])
 def test_finding_nothing_scores_zero(protocol):
-    assert score(table_of([]), split_of([[(0, (0, 0, 5, 5), False)]]), protocol).ap == {"a": 0}
+    assert scores.evaluate(table_of([]), split_of([[(0, (0, 0, 5, 5), False)]], protocol=protocol)).ap == {"a": 0}
 
 
 def test_a_split_with_nothing_to_find_has_no_score():
     with pytest.raises(UserError, match="no true boxes"):
-        score(table_of([]), split_of([[(0, (0, 0, 5, 5), True)]]), "voc07")
+        scores.evaluate(table_of([]), split_of([[(0, (0, 0, 5, 5), True)]], protocol="voc07"))
 
 
 @pytest.mark.parametrize("detector", ["yolov2", "unnamed-detector"])

@@ -8,9 +8,11 @@ import pytest
 import torch
 from helpers import REPOSITORY, SHAPES_RUN, YOLOV1, evaluate, predict, refusal, run, spec_for
 
-from yolov1.inference.compiled import open_graph
+from yolov1.export.onnx_file import optimised, weights_to_onnx
+from yolov1.inference.compiled import load_onnx
 from yolov1.models.network import Network
-from yolov1.weights.onnx_file import to_onnx
+from yolov1.weights.file import save_weights
+from yolov1.weights.header import read_header
 
 pytestmark = pytest.mark.slow
 
@@ -24,13 +26,14 @@ pytestmark = pytest.mark.slow
         "model=resnet_yolo model.neck.width=16",
     ],
 )
-def test_two_runtimes_give_torchs_outputs_at_any_batch_size(model):
+def test_two_runtimes_give_torchs_outputs_at_any_batch_size(model, tmp_path):
     network = Network(spec_for("model.input_size=64", *model.split())).eval()
     images = torch.randint(256, (3, network.spec.input_size, network.spec.input_size, 3), dtype=torch.uint8)
-    graph = to_onnx(network).SerializeToString()
+    save_weights(file := tmp_path / "model.safetensors", network)
+    graph = optimised(weights_to_onnx(file, read_header(file))).SerializeToString()
     in_batch = onnxruntime.InferenceSession(graph).run(["boxes", "scores"], {"images": images.numpy()})
     for expected, all_three, first in zip(
-        network.detect(images), in_batch, open_graph(graph, "")(images[0].numpy()), strict=True
+        network.detect(images), in_batch, load_onnx(graph, "")(images[0].numpy()), strict=True
     ):
         np.testing.assert_allclose(all_three, expected.detach(), atol=1e-4)
         np.testing.assert_allclose(first, expected[:1].detach(), atol=1e-4)

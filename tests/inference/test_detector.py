@@ -4,7 +4,7 @@ from helpers import SHAPES_RUN
 from PIL import Image, ImageOps, ImageSequence
 
 from yolov1 import Detector
-from yolov1.errors import UserError
+from yolov1.core.errors import UserError
 
 
 @pytest.fixture(scope="module")

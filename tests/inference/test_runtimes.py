@@ -9,12 +9,13 @@ import pytest
 import torch
 from helpers import REPOSITORY, SHAPES_RUN, predict, run, spec_for
 
-from yolov1.images import read_image, resize
+from yolov1.core.images import read_image, resize
 from yolov1.inference.eager import TorchRuntime
-from yolov1.inference.runtime import open_runtime
+from yolov1.inference.loading import load_runtime
 from yolov1.models.network import Network
 from yolov1.weights.file import load_network, save_weights
 from yolov1.weights.header import SHIPPED
+from yolov1.weights.transfer import transfer_weights
 
 IMAGE = np.random.default_rng(0).integers(0, 256, (112, 112, 3), np.uint8)
 
@@ -29,17 +30,19 @@ def test_the_cache_is_by_content_and_a_damaged_one_is_made_again(tmp_path, monke
     monkeypatch.setenv("YOLOV1_CACHE", str(tmp_path / "cache"))
     network, file = load_network(SHAPES_RUN), tmp_path / "model.safetensors"
     save_weights(file, network)
-    assert open_runtime(file, "cpu").name == "OpenVINO"
+    assert load_runtime(file, "cpu").name == "OpenVINO"
     (entry,) = tmp_path.glob("cache/*.compiled")
-    assert_computes(open_runtime(file, "cpu"), network)
-    entry.write_bytes(entry.read_bytes()[:5000])
-    assert_computes(open_runtime(file, "cpu"), network)
+    assert_computes(load_runtime(file, "cpu"), network)
+    whole = entry.read_bytes()
+    for damaged in (whole[:5000], whole[:50_000] + bytes(200_000) + whole[250_000:]):
+        entry.write_bytes(damaged)
+        assert_computes(load_runtime(file, "cpu"), network)
 
     before = file.stat()
     network.head.conv1.bias.data += 1
     save_weights(file, network)
     os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
-    assert_computes(open_runtime(file, "cpu"), network)
+    assert_computes(load_runtime(file, "cpu"), network)
 
 
 def test_the_shipped_graph_is_the_shipped_network_and_a_cold_start_needs_no_torch(tmp_path, monkeypatch):
@@ -47,13 +50,24 @@ def test_the_shipped_graph_is_the_shipped_network_and_a_cold_start_needs_no_torc
     script = "import sys, yolov1; yolov1.Detector.load(device='cpu'); print('torch' in sys.modules)"
     assert run(sys.executable, "-c", script).stdout == "False\n"
     photo = resize(read_image(REPOSITORY / "docs/detections.jpg"), 416, "bilinear")
-    assert_computes(open_runtime(None, "cpu"), load_network(SHIPPED), photo)
+    assert_computes(load_runtime(None, "cpu"), load_network(SHIPPED), photo)
+
+
+def test_weights_that_are_fine_tuned_from_the_shipped_ones_need_no_torch_either(tmp_path, monkeypatch):
+    monkeypatch.setenv("YOLOV1_CACHE", str(tmp_path))
+    network = Network(spec_for("model=mobile_yolo", classes=2))
+    transfer_weights(network, SHIPPED)
+    save_weights(tmp_path / "model.safetensors", network)
+    script = "import sys, yolov1; yolov1.Detector.load(sys.argv[1], device='cpu'); print('torch' in sys.modules)"
+    assert run(sys.executable, "-c", script, tmp_path).stdout == "False\n"
+    photo = resize(read_image(REPOSITORY / "docs/detections.jpg"), 416, "bilinear")
+    assert_computes(load_runtime(tmp_path, "cpu"), network, photo)
 
 
 def test_an_unwritable_cache_still_predicts(tmp_path, monkeypatch):
     (tmp_path / "a file").touch()
     monkeypatch.setenv("YOLOV1_CACHE", str(tmp_path / "a file/cache"))
-    assert_computes(open_runtime(SHAPES_RUN, "cpu"), load_network(SHAPES_RUN))
+    assert_computes(load_runtime(SHAPES_RUN, "cpu"), load_network(SHAPES_RUN))
 
 
 def test_a_network_that_does_not_export_still_predicts(tmp_path, monkeypatch):
@@ -62,7 +76,7 @@ def test_a_network_that_does_not_export_still_predicts(tmp_path, monkeypatch):
     monkeypatch.setattr(Network, "detect", lambda self, images: plain(self, images if images.any() else images + 1))
     monkeypatch.setenv("YOLOV1_CACHE", str(tmp_path))
     with pytest.warns(UserWarning, match="runs in PyTorch"):
-        runtime = open_runtime(SHAPES_RUN, "cpu")
+        runtime = load_runtime(SHAPES_RUN, "cpu")
     assert_computes(runtime, load_network(SHAPES_RUN))
 
 

@@ -2,7 +2,7 @@ import pytest
 import torch
 from helpers import spec_for
 
-from yolov1.boxes import iou
+from yolov1.core.boxes import iou
 from yolov1.models.network import Network
 
 

@@ -5,11 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torchvision.ops import box_iou, generalized_box_iou, sigmoid_focal_loss
 
-from yolov1.boxes import generalised_iou
-from yolov1.errors import UserError
+from yolov1.core.boxes import giou
+from yolov1.core.errors import UserError
 from yolov1.models import dense
-from yolov1.models.assignment import assign
-from yolov1.models.dense_loss import DenseLoss
+from yolov1.models.losses.assignment import assign
+from yolov1.models.losses.dense import DenseLoss
 from yolov1.models.network import Network
 
 SIDES = (8, 4)
@@ -45,7 +45,7 @@ def assign_slowly(predicted, logits, boxes, labels):
 def test_assignment_equals_a_plain_loop(seed):
     output, boxes, labels = scene(seed)
     predicted, logits = dense.split(output, CELLS)
-    pairs = assign(predicted, logits, CELLS, boxes, labels, 4)
+    pairs = assign(predicted, logits.sigmoid(), CELLS, boxes, labels, 4)
     for image in range(2):
         expected = assign_slowly(predicted[image], logits[image], boxes[image], labels[image])
         own = pairs.image == image
@@ -59,7 +59,7 @@ def test_assignment_equals_a_plain_loop(seed):
 @given(st.integers(0, 10**6))
 def test_generalised_iou_is_torchvisions(seed):
     first, second = scene(seed)[1]
-    torch.testing.assert_close(generalised_iou(first[:, None], second), generalized_box_iou(first, second))
+    torch.testing.assert_close(giou(first[:, None], second), generalized_box_iou(first, second))
 
 
 def test_an_image_with_no_objects_gets_torchvisions_focal_loss():
@@ -83,7 +83,7 @@ def test_with_even_boxes_a_small_object_counts_as_much_as_a_large_one():
     [
         {},
         {"even_boxes": True},
-        {"cells_per_object": None, "box": "squared_error", "focal_power": 0},
+        {"cells_per_object": None, "box": "squared_error", "gamma": 0},
         {"cells_per_object": 500},
     ],
 )

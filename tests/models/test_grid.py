@@ -2,8 +2,8 @@ import torch
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+from yolov1.core.structures import NO_OBJECT
 from yolov1.models import grid
-from yolov1.structures import NO_OBJECT
 
 # Sixty-fourths are exact in floating point, so the cell that a centre falls in is beyond doubt.
 objects = st.lists(st.tuples(*[st.integers(0, 64)] * 2, *[st.integers(1, 32)] * 2, st.integers(0, 2)), max_size=12)

@@ -5,11 +5,11 @@ import torch
 from helpers import spec_for
 from torch import nn
 
-from yolov1.errors import UserError
+from yolov1.core.errors import UserError
+from yolov1.core.layer_specs import Conv, MaxPool
 from yolov1.models.layers import LocallyConnected, Shape, build_layers
-from yolov1.models.loss import PaperLoss
+from yolov1.models.losses.yolov1 import YOLOv1Loss
 from yolov1.models.network import Network
-from yolov1.rows import Conv, MaxPool
 
 TINY = ["model/backbone=tiny", "model.neck.width=8"]
 
@@ -60,7 +60,9 @@ def test_grid_boxes_classes_and_input_are_free(head, sizes):
     network = Network(spec_for(*TINY, f"model/head={head}", *free, classes=classes))
     images = torch.randint(256, (2, pixels, pixels, 3), dtype=torch.uint8)
 
-    terms = PaperLoss(boxes_per_cell)(network(images), torch.tensor([[[0.5, 0.5, 1, 1]]] * 2), torch.zeros(2, 1).long())
+    terms = YOLOv1Loss(boxes_per_cell)(
+        network(images), torch.tensor([[[0.5, 0.5, 1, 1]]] * 2), torch.zeros(2, 1).long()
+    )
     sum(terms.values()).backward()
 
     assert all(parameter.grad.any() for parameter in network.parameters())
@@ -73,14 +75,20 @@ def test_grid_boxes_classes_and_input_are_free(head, sizes):
     "name", ["resnet18", "mobilenetv4_conv_small", "vit_tiny_patch16_224", "swin_tiny_patch4_window7_224"]
 )
 def test_timm_backbones_fit(name):
-    chosen = [f"model.backbone.name={name}", "model.input_size=128", "model/head=convolutional", "model.neck.width=8"]
+    chosen = [
+        "model/backbone=timm",
+        f"model.backbone.name={name}",
+        "model.input_size=128",
+        "model/head=convolutional",
+        "model.neck.width=8",
+    ]
     assert Network(spec_for(*chosen))(torch.zeros(2, 128, 128, 3, dtype=torch.uint8)).shape == (2, 7, 7, 13)
 
 
 @pytest.mark.parametrize("name", ["resnet19", "resnet18.no_such_weights", "'hf-hub:timm/resnet18.a1_in1k'"])
 def test_other_backbone_names_are_refused(name):
     with pytest.raises(UserError, match="resnet1"):
-        Network(spec_for(f"model.backbone.name={name}"))
+        Network(spec_for("model/backbone=timm", f"model.backbone.name={name}"))
 
 
 def test_pooling_first_changes_nothing():

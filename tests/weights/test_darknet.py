@@ -4,7 +4,7 @@ import torch
 from helpers import FIXTURES, TRAIN, YOLOV1, from_darknet_order, predict, run, spec_for
 from PIL import Image
 
-from yolov1.errors import UserError
+from yolov1.core.errors import UserError
 from yolov1.models.network import Network
 from yolov1.weights.darknet import import_darknet
 from yolov1.weights.file import load_network, read_tensors, save_weights
@@ -84,7 +84,7 @@ def test_a_backbone_alone_starts_our_own_model(tail, more_values, tmp_path):
     np.testing.assert_array_equal(
         ours.backbone.layers.conv7.weight.detach().flatten(), values[count - 9 * 512 * 1024 : count]
     )
-    assert (ours.backbone.mean.tolist(), ours.backbone.deviation.tolist()) == ([0] * 3, [255] * 3)
+    assert (ours.backbone.mean.tolist(), ours.backbone.std.tolist()) == ([0] * 3, [255] * 3)
 
 
 @pytest.mark.slow

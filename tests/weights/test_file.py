@@ -5,7 +5,8 @@ import safetensors.torch
 import torch
 from helpers import spec_for
 
-from yolov1.errors import UserError
+from yolov1 import Detector
+from yolov1.core.errors import UserError
 from yolov1.models.network import Network
 from yolov1.weights.file import load_network, save_weights
 from yolov1.weights.transfer import transfer_weights
@@ -26,15 +27,24 @@ def test_round_trip(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda header: header.update(format=2), "Upgrade"),
+        (lambda header: header.update(format=3), "Upgrade"),
         (lambda header: header["spec"].update(_target_="os.system"), "_target_ is not a setting"),
-        (lambda header: header["spec"].update(backbone={"name": "hf-hub:some/model"}), "neither a timm model"),
+        (
+            lambda header: header["spec"].update(
+                backbone={"_target_": "yolov1.models.TimmBackbone", "name": "hf-hub:a/b"}
+            ),
+            "not a timm model",
+        ),
+        (lambda header: header["spec"].update(neck={"_target_": "os.system", "command": "false"}), "names os.system"),
+        (lambda header: header["spec"].update(neck={"_target_": "yolov1.models.DenseHead"}), "not a known part"),
+        (lambda header: header["spec"]["neck"].update(width={"_target_": "os.getpid"}), "names os.getpid"),
+        (lambda header: header["spec"]["neck"].update(width=10**6), "don't fit"),  # which would take 36 TB
         (lambda header: header["spec"].update(boxes_per_cell=3), "don't fit"),
     ],
 )
 def test_headers_that_we_did_not_write_are_refused(tmp_path, change, message):
     network = network_for()
-    header = {"format": 1, "spec": network.spec.model_dump()}
+    header = {"format": 2, "spec": network.spec.model_dump()}
     change(header)
     tensors = {name: tensor.contiguous() for name, tensor in network.state_dict().items()}
     safetensors.torch.save_file(tensors, tmp_path / "model.safetensors", {"yolov1": json.dumps(header)})
@@ -77,3 +87,21 @@ def test_a_dense_head_keeps_its_boxes_and_the_classes_of_the_same_name(tmp_path)
     save_weights(tmp_path / "model.safetensors", source)
     assert "head (boxes, and 1 of 2 classes)" in transfer_weights(target, tmp_path)
     assert torch.equal(target.head.weight, torch.stack([*source.head.weight[:4], fresh, source.head.weight[6]]))
+
+
+@pytest.mark.parametrize("filling", [b"\0", b"\xff"])
+def test_changed_numbers_are_refused(tmp_path, filling):
+    save_weights(file := tmp_path / "model.safetensors", network_for())
+    content = file.read_bytes()
+    file.write_bytes(content[: len(content) // 2].ljust(len(content), filling))
+    for load in (load_network, Detector.load):
+        with pytest.raises(UserError, match="is damaged"):
+            load(file)
+
+
+def test_weights_that_are_not_finite_are_refused(tmp_path):
+    network = network_for()
+    network.head.conv1.bias.data[0] = torch.nan
+    save_weights(tmp_path / "model.safetensors", network)
+    with pytest.raises(UserError, match=r"not finite, in head\.conv1\.bias"):
+        Detector.load(tmp_path)

@@ -1,1 +1,2 @@
+_target_: yolov1.models.TableBackbone
 name: fast_yolo

@@ -1,1 +1,1 @@
-kind: classifier
+_target_: yolov1.models.ClassifierHead

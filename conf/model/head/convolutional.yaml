@@ -1,1 +1,1 @@
-kind: convolutional
+_target_: yolov1.models.ConvolutionalHead

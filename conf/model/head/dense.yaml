@@ -1,2 +1,2 @@
 # Each cell of the neck's grids predicts one box, with class scores of its own.
-kind: dense
+_target_: yolov1.models.DenseHead

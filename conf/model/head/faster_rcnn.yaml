@@ -1,1 +1,1 @@
-kind: faster_rcnn
+_target_: yolov1.models.FasterRCNNHead

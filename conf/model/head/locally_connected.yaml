@@ -1,4 +1,4 @@
 # As in darknet's released yolov1.cfg.
-kind: locally_connected
+_target_: yolov1.models.LocallyConnectedHead
 width: 256
 dropout: 0.5

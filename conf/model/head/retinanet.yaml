@@ -1,1 +1,1 @@
-kind: retinanet
+_target_: yolov1.models.RetinaNetHead

@@ -1,1 +1,1 @@
-kind: ssd
+_target_: yolov1.models.SSDHead

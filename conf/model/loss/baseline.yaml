@@ -1,1 +1,1 @@
-kind: baseline # torchvision's own for the head
+_target_: yolov1.models.BaselineLoss # torchvision's own for the head

@@ -1,1 +1,1 @@
-kind: cross_entropy
+_target_: yolov1.models.CrossEntropyLoss

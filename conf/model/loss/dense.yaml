@@ -1,6 +1,6 @@
-kind: dense
+_target_: yolov1.models.DenseLoss
 cells_per_object: 8 # those inside it that predict it best; null: the one that holds its centre, as in the paper
-focal_power: 2 # 0: plain cross-entropy
+gamma: 2 # 0: plain cross-entropy
 box: giou # or the paper's squared_error
 box_weight: 2
 # true: every object's box counts alike; false: by its cells' scores, which favours large and easy objects

@@ -5,6 +5,7 @@ import json
 from collections.abc import Callable
 
 from yolov1.cli.options import add_device, add_image, add_json, add_weights
+from yolov1.core.errors import UserError
 
 SECONDS_A_STAGE = 1.0
 STREAMED = 32  # pictures at a time, for the throughput
@@ -22,32 +23,39 @@ def add_parser(new_parser: Callable[..., argparse.ArgumentParser]) -> None:
 def run(options: argparse.Namespace) -> None:
     from tabulate import tabulate
 
-    from yolov1.images import decode_image
+    from yolov1.core.images import decode_image
+    from yolov1.core.threads import in_threads
+    from yolov1.core.timer import measure
+    from yolov1.core.trust import check_trust
     from yolov1.inference.detector import Detector
     from yolov1.inference.timing import measure_stages, sample_picture
-    from yolov1.threads import in_threads
-    from yolov1.timer import measure
 
     encoded = sample_picture(options.image)
-    detector = Detector.load(options.weights, device=options.device)
+    detector = Detector.load(options.weights, device=options.device, trust=options.trust)
     stages = measure_stages(detector, encoded, options.image, SECONDS_A_STAGE)
     streamed = measure(lambda: list(in_threads(lambda _: detector(decode_image(encoded, "")), range(STREAMED))), 0)
 
     from yolov1.models.network import count_work  # only now: torch's threads would disturb the timings
 
-    runtime, (parameters, flops) = detector.runtime, count_work(detector.runtime.spec)
+    runtime, spec = detector.runtime, detector.runtime.header.spec
+    try:
+        check_trust(spec.parts, options.trust, options.weights)
+        parameters, flops = count_work(spec)
+        work = f", {parameters:,} parameters, {flops / 1e9:.2f} GFLOPs"
+    except UserError:  # an .onnx runs without its parts, but counting would build them
+        parameters, flops, work = None, None, ""
     throughput = 1000 * STREAMED / streamed.median_ms
     if options.json:
         facts = {
             "runtime": runtime.name,
-            "input_size": runtime.spec.input_size,
+            "input_size": spec.input_size,
             "parameters": parameters,
             "flops": flops,
         }
         latency = {stage: timing._asdict() for stage, timing in stages.items()}
         print(json.dumps(facts | {"latency": latency, "images_per_second": throughput}))
         return
-    print(f"{runtime.name}, {runtime.spec.input_size} pixels, {parameters:,} parameters, {flops / 1e9:.2f} GFLOPs\n")
+    print(f"{runtime.name}, {spec.input_size} pixels{work}\n")
     print(
         tabulate(
             [(stage, *timing) for stage, timing in stages.items()], ("", "median ms", "p99 ms", "calls"), floatfmt=".2f"

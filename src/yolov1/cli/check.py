@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from yolov1.cli.options import DATA_HELP, DRAWN_SUFFIXES, add_format, add_json
-from yolov1.errors import UserError
-from yolov1.files import prepare_new_file
+from yolov1.core.errors import UserError
+from yolov1.core.files import prepare_new_file
 
 if TYPE_CHECKING:
-    from yolov1.data.custom import Dataset
+    from yolov1.data.datasets.custom import Dataset
 
 SHEET_IMAGES, SHEET_SIDE = 24, 400
 
@@ -29,7 +29,7 @@ def add_parser(new_parser: Callable[..., argparse.ArgumentParser]) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from yolov1.data.custom import read_dataset
+    from yolov1.data.datasets.custom import read_dataset
 
     sheet = options.out
     if sheet and sheet.suffix.lower() not in DRAWN_SUFFIXES:
@@ -95,10 +95,10 @@ def _report(dataset: Dataset) -> str:
 def _draw(dataset: Dataset, path: Path) -> None:
     import numpy as np
 
+    from yolov1.core.images import read_image, resize, write_image
+    from yolov1.core.structures import Detections
     from yolov1.data.source import spread
-    from yolov1.images import read_image, resize, write_image
     from yolov1.inference.drawing import contact_sheet, draw_detections
-    from yolov1.structures import Detections
 
     pictures = []
     for record in spread([record for records in dataset.splits.values() for record in records.values()], SHEET_IMAGES):

@@ -5,7 +5,7 @@ import socket
 from collections.abc import Callable
 
 from yolov1.cli.options import add_device, add_weights
-from yolov1.errors import UserError
+from yolov1.core.errors import UserError
 
 
 def add_parser(new_parser: Callable[..., argparse.ArgumentParser]) -> None:
@@ -29,6 +29,6 @@ def run(options: argparse.Namespace) -> None:
         listener = socket.create_server((HOST, options.port))
     except (OSError, OverflowError) as error:
         raise UserError(f"Port {options.port} is not free. Choose another with --port.") from error
-    app = make_app(Detector.load(options.weights, LOWEST_SCORE, device=options.device))
+    app = make_app(Detector.load(options.weights, LOWEST_SCORE, device=options.device, trust=options.trust))
     print(f"Open http://{HOST}:{listener.getsockname()[1]} in a browser. Ctrl-C stops the demo.", flush=True)
     web.run_app(app, sock=listener, print=None, access_log=None)

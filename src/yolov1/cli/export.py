@@ -7,15 +7,15 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from yolov1.cli.options import add_format, add_split, add_weights
-from yolov1.errors import UserError
-from yolov1.files import prepare_new_file, write_file
-from yolov1.process import collector_paused
+from yolov1.cli.options import add_format, add_size, add_split, add_weights
+from yolov1.core.errors import UserError
+from yolov1.core.files import prepare_new_file, write_file
 
 if TYPE_CHECKING:
     from onnx import ModelProto
 
-    from yolov1.spec import ModelSpec
+    from yolov1.core.spec import ModelSpec
+    from yolov1.weights.header import Header
 
 
 def add_parser(new_parser: Callable[..., argparse.ArgumentParser]) -> None:
@@ -26,6 +26,7 @@ def add_parser(new_parser: Callable[..., argparse.ArgumentParser]) -> None:
     )
     parser.add_argument("--int8", action="store_true", help="quantise, and report the mAP before and after")
     parser.add_argument("--data", type=Path, help="with --int8: its training images calibrate")
+    add_size(parser)
     add_split(parser)
     add_format(parser)
     parser.set_defaults(run=run)
@@ -39,37 +40,46 @@ def run(options: argparse.Namespace) -> None:
         raise UserError("--int8 and --data go together: the data is what it calibrates on.")
     prepare_new_file(options.out)
 
-    with collector_paused():
-        from yolov1.weights.file import load_yolo, save_weights
-        from yolov1.weights.onnx_file import to_onnx
+    from yolov1.weights.header import find_weights, read_trusted_header
 
-        network = load_yolo(options.weights)
-        model = to_onnx(network) if suffix == ".onnx" else None
-    if model is None:
-        save_weights(options.out, network, half=True)
+    file = find_weights(options.weights)
+    header = read_trusted_header(file, options.trust, by_name_only=True)
+    header.spec.refuse_unless_yolo()
+    if suffix == ".safetensors":
+        from yolov1.weights.file import load_network, save_weights
+
+        save_weights(options.out, load_network(file, options.trust, options.size), half=True, **dict(header))
     else:
-        write_file(options.out, _int8(model, network.spec, options) if options.int8 else model.SerializeToString())
+        write_file(options.out, _onnx(file, header.at_size(options.size), options).SerializeToString())
     print(f"Wrote {options.out}, {options.out.stat().st_size / 1e6:.1f} MB")
 
 
-def _int8(model: ModelProto, spec: ModelSpec, options: argparse.Namespace) -> bytes:
-    from yolov1.data.opening import open_split
+def _onnx(file: Path, header: Header, options: argparse.Namespace) -> ModelProto:
+    from yolov1.export.onnx_file import optimised, weights_to_onnx
+
+    model = optimised(weights_to_onnx(file, header, options.trust))
+    return _int8(model, header.spec, options) if options.int8 else model
+
+
+def _int8(model: ModelProto, spec: ModelSpec, options: argparse.Namespace) -> ModelProto:
+    from yolov1.data.loading import load_split
     from yolov1.data.source import spread
-    from yolov1.evaluation.scores import score, usual_protocol
+    from yolov1.evaluation.scores import evaluate
     from yolov1.export.int8 import CALIBRATION_IMAGES, quantise
-    from yolov1.inference.compiled import open_graph
-    from yolov1.inference.scoring import detect_split
+    from yolov1.inference.compiled import load_onnx
+    from yolov1.inference.detector import Detector
+    from yolov1.inference.evaluating import detect_split, unknown_classes
 
-    (train, _), (scored, _) = (open_split(options.data, name, options.format) for name in ("train", options.split))
+    train = load_split(options.data, "train", options.format)[0]
+    scored = load_split(options.data, options.split, options.format, options.protocol)[0]
+    if scored.name == "all" and not options.split:  # which would hold the calibration images
+        scored = load_split(options.data, "val", options.format, options.protocol)[0]
 
-    def report(title: str, graph: bytes) -> bytes:
-        detections, unknown = detect_split(open_graph(graph, options.out), scored)
-        print(
-            f"{title:<8} {score(detections, scored, options.protocol or usual_protocol(scored), unknown).headline()}",
-            flush=True,
-        )
+    def report(title: str, graph: ModelProto) -> ModelProto:
+        detector = Detector.for_evaluation(load_onnx(graph.SerializeToString(), options.out))
+        scores = evaluate(detect_split(detector, scored), scored, unknown_classes(detector, scored))
+        print(f"{title:<8} {scores.headline()}", flush=True)
         return graph
 
-    report("float32", model.SerializeToString())
     pictures = [record.path for record in spread(train.records, CALIBRATION_IMAGES)]
-    return report("int8", quantise(model, spec, pictures).SerializeToString())
+    return report("int8", quantise(report("float32", model), spec, pictures))

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from yolov1.cli.options import DRAWN_SUFFIXES, add_score, add_weights
-from yolov1.errors import UserError
-from yolov1.files import prepare_new_file
+from yolov1.core.errors import UserError
+from yolov1.core.files import prepare_new_file
 
 
 def add_parser(new_parser: Callable[..., argparse.ArgumentParser]) -> None:
@@ -19,7 +19,7 @@ def add_parser(new_parser: Callable[..., argparse.ArgumentParser]) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from yolov1.images import read_image, write_image
+    from yolov1.core.images import read_image, write_image
 
     if options.out.suffix.lower() not in DRAWN_SUFFIXES:
         raise UserError(f"--out must end in .jpg or .png, unlike {options.out}.")
@@ -27,7 +27,10 @@ def run(options: argparse.Namespace) -> None:
     picture = read_image(options.picture)
 
     from yolov1.inference.explaining import explain_picture
-    from yolov1.weights.file import load_yolo
+    from yolov1.weights.file import load_network
+    from yolov1.weights.header import find_weights
 
-    write_image(options.out, explain_picture(load_yolo(options.weights), picture, options.score))
+    network = load_network(find_weights(options.weights), options.trust)
+    network.spec.refuse_unless_yolo()
+    write_image(options.out, explain_picture(network, picture, options.score))
     print(f"Wrote {options.out}: the grid, every box by its confidence, the class map and the detections")

@@ -4,8 +4,8 @@ import argparse
 from collections.abc import Callable
 from pathlib import Path
 
-from yolov1.errors import UserError
-from yolov1.files import prepare_new_file
+from yolov1.core.errors import UserError
+from yolov1.core.files import prepare_new_file
 
 
 def add_parser(new_parser: Callable[..., argparse.ArgumentParser]) -> None:
@@ -26,8 +26,8 @@ def run(options: argparse.Namespace) -> None:
         raise UserError("The .cfg comes first, and then the .weights.")
     prepare_new_file(options.out)
 
-    from yolov1.data.voc import VOC_CLASSES
-    from yolov1.files import read_lines
+    from yolov1.core.files import read_lines
+    from yolov1.data.datasets.voc import VOC_CLASSES
     from yolov1.weights.darknet import import_darknet
     from yolov1.weights.file import save_weights
 

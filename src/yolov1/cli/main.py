@@ -6,8 +6,8 @@ import sys
 import warnings
 
 from yolov1.cli import bench, check, compare, demo, evaluate, export, figure2, import_darknet, predict, rescore
-from yolov1.errors import UserError, explain
-from yolov1.process import stop_calls_home
+from yolov1.core.errors import UserError, explain
+from yolov1.core.process import stop_calls_home
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -20,12 +20,14 @@ def main(arguments: list[str] | None = None) -> None:
     options = None if arguments[:1] == ["train"] else parser.parse_args(arguments)  # Hydra reads those of `train`
 
     stop_calls_home()
+    for stream in (sys.stdout, sys.stderr):  # a class name must print on a terminal of any encoding
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     warnings.filterwarnings("ignore", "Image size .* could be decompression bomb")  # `read_image` has the limit
     try:
         if options:
             options.run(options)
         else:
-            from yolov1.training.launch import launch
+            from yolov1.runs.launch import launch
 
             launch(arguments[1:])
     except (UserError, OSError) as error:

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from yolov1.cli.options import add_device, add_score, add_weights
-from yolov1.errors import UserError
+from yolov1.core.errors import UserError
 
 if TYPE_CHECKING:
     from yolov1.inference.annotating import Seen
@@ -48,7 +48,7 @@ def run(options: argparse.Namespace) -> None:
     is_brief = len(sources) <= FEW_PICTURES and all(source.kind == "picture" for source in sources)
     if is_brief and options.device == "auto":
         options.device = "cpu"
-    detector = Detector.load(options.weights, options.score, device=options.device)
+    detector = Detector.load(options.weights, options.score, device=options.device, trust=options.trust)
 
     failures, frames, current, started = missing, 0, None, time.perf_counter()
     with ExitStack() as stack:

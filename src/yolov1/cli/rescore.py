@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from yolov1.cli.options import add_format, add_split, fraction
-from yolov1.errors import UserError
+from yolov1.core.errors import UserError
 
 
 def add_parser(new_parser: Callable[..., argparse.ArgumentParser]) -> None:
@@ -23,22 +23,28 @@ def add_parser(new_parser: Callable[..., argparse.ArgumentParser]) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from yolov1.data.opening import open_split
+    from yolov1.data.loading import load_split
     from yolov1.evaluation.error_types import analyse_errors
     from yolov1.evaluation.rescoring import cross_fit, raised, support
-    from yolov1.evaluation.result_files import check_folder_is_free, read_result_files, split_behind, write_result_files
-    from yolov1.evaluation.scores import score, usual_protocol
+    from yolov1.evaluation.result_files import (
+        check_folder_is_free,
+        image_ids_in,
+        read_result_files,
+        split_behind,
+        write_result_files,
+    )
+    from yolov1.evaluation.scores import evaluate
 
     if options.data and (options.weight, options.iou) != (None, None):
         raise UserError("--weight and --iou are fitted when there is --data. Leave out one or the other.")
     if not math.isfinite(options.weight or 0):
         raise UserError("--weight must be a finite number.")
     check_folder_is_free(options.out)
-    split = (
-        open_split(options.data, options.split, options.format)[0]
-        if options.data
-        else split_behind(options.detections, options.yolo)
-    )
+    if options.data:
+        named = {*image_ids_in(options.detections), *image_ids_in(options.yolo)}
+        split = load_split(options.data, options.split, options.format, options.protocol, named)[0]
+    else:
+        split = split_behind(options.detections, options.yolo)
     detections, yolo = (read_result_files(folder, split) for folder in (options.detections, options.yolo))
     if not options.data:
         weight, least_iou = 1 if options.weight is None else options.weight, 0.5 if options.iou is None else options.iou
@@ -46,11 +52,10 @@ def run(options: argparse.Namespace) -> None:
         print(f"Wrote {options.out}, rescored by our rule with --weight {weight:g} --iou {least_iou:g}")
         return
 
-    protocol = options.protocol or usual_protocol(split)
-    rescored, rules = cross_fit(detections, yolo, split, protocol)
+    rescored, rules = cross_fit(detections, yolo, split)
     write_result_files(options.out, rescored, split)
     fitted = " and ".join(f"--weight {rule.weight:g} --iou {rule.least_iou:g}" for rule in rules)
     print(f"Wrote {options.out}. The rule is ours: the paper gives none. The two halves got {fitted}.")
     for title, table in (("alone", detections), ("cross-fitted", rescored)):
         background = analyse_errors(table, split).averaged()["background"]
-        print(f"{title:<13} {score(table, split, protocol).headline()}; background errors {background:.1%}")
+        print(f"{title:<13} {evaluate(table, split).headline()}; background errors {background:.1%}")

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from yolov1.data.labels import ImageLabels, Problems
-from yolov1.images import read_size
-from yolov1.structures import Record
+from yolov1.core.images import read_size
+from yolov1.core.structures import Record
+from yolov1.data.formats.labels import ImageLabels, Problems
 
 SLIGHT_OVERSHOOT = 0.05  # of the image's side: clipped without a word
 LEAST_SIDE = 1.01  # pixels. A stray click makes a box of none, or of one where pixels are counted as VOC does

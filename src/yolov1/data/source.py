@@ -1,13 +1,36 @@
-"""What training asks of a data set."""
+"""What training asks of a data set, and how its three splits are put together."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple, Protocol, TypeVar
+from typing import NamedTuple, TypeVar
 
-from yolov1.errors import UserError
-from yolov1.structures import Split
+from yolov1.core.errors import UserError
+from yolov1.core.structures import APProtocol, Record, Split
 
 Item = TypeVar("Item")
+
+
+class DataSource(ABC):
+    """A data set with named splits. Subclass it to train on a format that we don't read."""
+
+    classes: Sequence[str]
+    """The class names. They are known before `prepare`, so that a model is checked before any download."""
+
+    @property
+    def name(self) -> str:
+        return type(self).__name__
+
+    def prepare(self) -> None:  # noqa: B027
+        """Download or generate what is missing. Only one process calls it."""
+
+    @abstractmethod
+    def read(self, split: str) -> Sequence[Record] | Split:
+        """The records of a split, in the same order in every process. A missing test split may be empty."""
+
+    def read_for_training(self, split: str) -> Sequence[Record] | Split:
+        """The same as `read`, unless the set has more images to train on than it scores."""
+        return self.read(split)
 
 
 class SplitNames(NamedTuple):
@@ -22,54 +45,39 @@ class Splits(NamedTuple):
     test: Split | None
 
 
-class Source(Protocol):
-    @property
-    def classes(self) -> tuple[str, ...]:
-        """Known before `prepare`, so that a model can be checked before anything is downloaded."""
-
-    def prepare(self) -> None:
-        """Download or generate what is missing. Only one process calls it."""
-
-    def read(self, names: SplitNames, limit: int | None) -> Splits:
-        """At most `limit` images of each split."""
-
-
-class Folder(Protocol):
-    """Labelled images in named splits."""
-
-    def ids(self, split: str) -> list[str]: ...
-
-    def read(self, split: str, ids: Sequence[str], classes: Sequence[str] | None = None) -> Split: ...
-
-
 def spread(items: Sequence[Item], limit: int | None) -> list[Item]:
     """At most `limit` items, evenly spaced: the first few of a sorted list could all be of one class."""
     count = min(len(items), limit or len(items))
     return [items[index * len(items) // count] for index in range(count)]
 
 
-def read_splits(folders: Sequence[Folder], classes: Sequence[str], names: SplitNames, limit: int | None) -> Splits:
-    """Train on all the folders; validate and test on the first.
+def read_split(source: DataSource, name: str, protocol: APProtocol | None = None, for_training: bool = False) -> Split:
+    found = source.read_for_training(name) if for_training else source.read(name)
+    split = found if isinstance(found, Split) else Split(source.name, name, tuple(source.classes), list(found))
+    return replace(split, protocol=protocol or split.protocol)
+
+
+def read_splits(
+    source: DataSource, names: SplitNames, limit: int | None = None, protocol: APProtocol | None = None
+) -> Splits:
+    """At most `limit` images of each split.
 
     Images that are scored are kept out of training, except that naming the training split for validation asks
     how well the network fits it.
     """
-    first = folders[0]
-    val_ids, test_ids = (first.ids(name) if name else [] for name in (names.val, names.test))
-    if set(val_ids) & set(test_ids):
-        raise UserError(f"data.val_split={names.val} shares images with data.test_split={names.test}. Change one.")
     measures_fit = names.val == names.train
-    scored = {*test_ids, *([] if measures_fit else val_ids)}
-    pool = [(folder, id_) for folder in folders for id_ in folder.ids(names.train) if id_ not in scored]
-    if not pool:
+    val, test = (read_split(source, name, protocol) if name else None for name in (names.val, names.test))
+    val_images, test_images = ({record.path for record in split.records} if split else set() for split in (val, test))
+    if val_images & test_images:
+        raise UserError(f"data.val_split={names.val} shares images with data.test_split={names.test}. Change one.")
+    if val and not val_images:
+        raise UserError(f"data.val_split={names.val} has no images. Name another split, or set it to null.")
+    scored = test_images if measures_fit else test_images | val_images
+    train = read_split(source, names.train, protocol, for_training=True)
+    train = replace(train, records=spread([record for record in train.records if record.path not in scored], limit))
+    if not train.records:
         raise UserError(f"data.train_split={names.train} has no images left once the scored ones are taken out.")
-    pool = spread(pool, limit)
-    parts = [folder.read(names.train, [id_ for own, id_ in pool if own is folder], classes) for folder in folders]
-    train = Split(
-        " + ".join(part.name for part in parts), tuple(classes), [record for part in parts for record in part.records]
+    val, test = (
+        replace(each, records=spread(each.records, limit)) if each and each.records else None for each in (val, test)
     )
-    if measures_fit:
-        val: Split | None = replace(train, name=f"{train.name} (the training images)")
-    else:
-        val = first.read(names.val, spread(val_ids, limit), classes) if names.val else None
-    return Splits(train, val, first.read(names.test, spread(test_ids, limit), classes) if names.test else None)
+    return Splits(train, replace(train, remark="the training images") if measures_fit else val, test)

@@ -8,10 +8,10 @@ import cv2
 import numpy as np
 from aiohttp import web
 
-from yolov1.errors import UserError, explain
-from yolov1.images import decode_image, size_of
+from yolov1.core.errors import UserError, explain
+from yolov1.core.images import decode_image, size_of
+from yolov1.core.structures import Array
 from yolov1.inference.detector import Detector
-from yolov1.structures import Array
 
 HOST = "127.0.0.1"
 MOST_UPLOAD_BYTES = 32 * 2**20

@@ -4,13 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from yolov1.boxes import area
-from yolov1.evaluation.matching import gather_truth, match
+from yolov1.core.boxes import area
+from yolov1.core.structures import Array, Split
+from yolov1.evaluation.matching import gather_ground_truth, match
 from yolov1.evaluation.table import DetectionTable
-from yolov1.structures import Array, Split
 
 # As in the devkit, three of these are one rounding step above a tenth.
 ELEVEN_POINTS = np.arange(0, 1.1, 0.1)
+SIZES = {"small": (0, 32**2), "medium": (32**2, 96**2), "large": (96**2, np.inf)}  # COCO's, in square pixels
 
 
 class Curve(NamedTuple):
@@ -19,6 +20,7 @@ class Curve(NamedTuple):
     recall: Array
     precision: Array
     scores: Array
+    objects: int  # that there are to find
 
     @property
     def f1(self) -> Array:
@@ -41,11 +43,11 @@ def all_point_ap(curve: Curve) -> float:
 def precision_recall_curves(
     detections: DetectionTable, split: Split, areas: tuple[float, float] | None = None
 ) -> dict[str, Curve]:
-    """By class name, for the classes that have objects to find.
+    """The curves by class name, for the classes that have objects to find.
 
     With `areas`, in square pixels, only objects in that range count, and only false positives that are as large.
     """
-    truth, ranked = gather_truth(split), detections.ranked()
+    truth, ranked = gather_ground_truth(split), detections.ranked()
     if areas:
         truth = truth._replace(difficult=truth.difficult | (np.digitize(area(truth.boxes), areas) != 1))
     correct, counts = match(ranked, truth, len(split.classes))
@@ -58,6 +60,6 @@ def precision_recall_curves(
         own = labels == label
         found = correct[own].cumsum()
         curves[split.classes[label]] = Curve(
-            found / positives[label], found / np.arange(1, len(found) + 1), scores[own]
+            found / positives[label], found / np.arange(1, len(found) + 1), scores[own], int(positives[label])
         )
     return curves

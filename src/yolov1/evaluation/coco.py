@@ -4,28 +4,38 @@ from typing import Any
 
 from faster_coco_eval import COCO, COCOeval_faster
 
-from yolov1.evaluation.matching import gather_truth
+from yolov1.core.structures import Array, Split
+from yolov1.evaluation.average_precision import SIZES
+from yolov1.evaluation.matching import gather_ground_truth
 from yolov1.evaluation.table import DetectionTable
-from yolov1.structures import Array, Split
 
 
-def coco_ap(detections: DetectionTable, split: Split) -> dict[str, float]:
-    """By class name, for the classes that have objects to find."""
+def coco_scores(
+    detections: DetectionTable, split: Split, labels: list[int]
+) -> tuple[dict[str, float], dict[str, float]]:
+    """The AP of each of these labels by class name, and COCO's other measures, averaged over them."""
     truth, found = as_coco(detections, split)
     evaluation = COCOeval_faster(COCO(truth), COCO(found), "bbox")
     evaluation.evaluate()
     evaluation.accumulate()
-    precision = evaluation.eval["precision"][..., 0, -1]  # (IoU, recall, class), for all sizes and 100 detections
-    return {
-        name: float(precision[..., label].mean())
-        for label, name in enumerate(split.classes)
-        if precision[..., label].min() >= 0
+    precision = evaluation.eval["precision"][..., -1][:, :, labels]  # (IoU, recall, class, size), at 100 detections
+    recall = evaluation.eval["recall"][:, labels]  # (IoU, class, size, detections)
+    measures = {
+        "AP50": precision[0, ..., 0],
+        "AP75": precision[5, ..., 0],
+        **{f"AP_{size}": precision[..., index] for index, size in enumerate(SIZES, 1)},
+        **{f"AR{count}": recall[..., 0, index] for index, count in enumerate((1, 10, 100))},
+        **{f"AR_{size}": recall[..., index, -1] for index, size in enumerate(SIZES, 1)},
     }
+    return (
+        {split.classes[label]: float(precision[:, :, index, 0].mean()) for index, label in enumerate(labels)},
+        {name: float(values[values >= 0].mean()) for name, values in measures.items() if values.max() >= 0},
+    )
 
 
 def as_coco(detections: DetectionTable, split: Split) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The truth and the detections in COCO's format. Difficult objects become crowds, which it ignores."""
-    truth = gather_truth(split)
+    """The ground truth and the detections in COCO's format. Difficult objects become crowds, which it ignores."""
+    truth = gather_ground_truth(split)
     return (
         _dataset(split, truth.images, truth.labels, truth.boxes, iscrowd=truth.difficult.astype(int)),
         _dataset(split, detections.images, detections.labels, detections.boxes, score=detections.scores),

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from tabulate import tabulate
 
-from yolov1.evaluation.matching import MIN_IOU, gather_truth, overlapping
+from yolov1.core.structures import Array, Split
+from yolov1.evaluation.matching import MIN_IOU, gather_ground_truth, overlapping
 from yolov1.evaluation.table import DetectionTable
-from yolov1.structures import Array, Split
 
 KINDS = ("correct", "localization", "similar", "other", "background")
 CORRECT, LOCALIZATION, SIMILAR, OTHER, BACKGROUND = range(len(KINDS))
@@ -52,7 +52,7 @@ def analyse_errors(detections: DetectionTable, split: Split, groups: Sequence[Co
     Unlike the devkit, Hoiem's tool clips boxes to the image, gives a detection whose best object is taken the next
     best, and counts a hit on a difficult object as correct. A duplicate is a localization error.
     """
-    truth = gather_truth(split)
+    truth = gather_ground_truth(split)
     top = _top_detections(
         detections.ranked(), np.bincount(truth.labels[~truth.difficult], minlength=len(split.classes))
     )

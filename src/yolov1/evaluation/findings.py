@@ -6,14 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from yolov1.evaluation.average_precision import Curve, precision_recall_curves
+from yolov1.core.structures import Array, Split
+from yolov1.evaluation.average_precision import SIZES, Curve, precision_recall_curves
 from yolov1.evaluation.error_types import LEAST_IOU, Errors
-from yolov1.evaluation.matching import Truth, gather_truth, overlapping
+from yolov1.evaluation.matching import GroundTruth, gather_ground_truth, overlapping
 from yolov1.evaluation.scores import Scores, voc_ap
 from yolov1.evaluation.table import DetectionTable
-from yolov1.structures import Array, Split
 
-SIZES = {"small": (0, 32**2), "medium": (32**2, 96**2), "large": (96**2, np.inf)}  # COCO's, in square pixels
 THRESHOLDS = 200
 
 
@@ -32,7 +31,7 @@ class Findings(NamedTuple):
     thresholds: Array
     f1: Array  # at each of the thresholds, averaged over the classes
     confusion: Array  # at the best threshold: (true class, predicted class), with "none" last in both
-    misses: dict[str, Array]  # at the best threshold, by kind: indices into `gather_truth`
+    misses: dict[str, Array]  # at the best threshold, by kind: indices into `gather_ground_truth`
 
     @property
     def best_threshold(self) -> float:
@@ -44,12 +43,12 @@ def investigate(assessed: Assessed, split: Split) -> Findings:
     by_size = {}
     for size, areas in SIZES.items():
         curves = precision_recall_curves(detections, split, areas)
-        if aps := [voc_ap(curve, scores.protocol) for label, curve in curves.items() if label in scores.ap]:
+        if aps := [voc_ap(curve, split.protocol) for label, curve in curves.items() if label in scores.ap]:
             by_size[size] = fmean(aps)
     thresholds, f1 = _mean_f1(scores.curves.values())
     kept = DetectionTable(detections.rows[detections.scores >= thresholds[f1.argmax()]]).ranked()
     return Findings(
-        name, scores, errors, by_size, thresholds, f1, *_confusion(kept, gather_truth(split), split.classes)
+        name, scores, errors, by_size, thresholds, f1, *_confusion(kept, gather_ground_truth(split), split.classes)
     )
 
 
@@ -61,7 +60,7 @@ def _mean_f1(curves: Collection[Curve]) -> tuple[Array, Array]:
     return thresholds, np.mean(f1, axis=0)
 
 
-def _confusion(ranked: DetectionTable, truth: Truth, classes: Sequence[str]) -> tuple[Array, dict[str, Array]]:
+def _confusion(ranked: DetectionTable, truth: GroundTruth, classes: Sequence[str]) -> tuple[Array, dict[str, Array]]:
     """Detections take objects of their own class first, and then of any. Difficult objects are left out."""
     none, labels = len(classes), ranked.labels
     detection, candidate, _ = overlapping(ranked.images, ranked.boxes, truth.images, truth.boxes)

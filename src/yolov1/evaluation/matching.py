@@ -1,17 +1,19 @@
 """Which detections are right, by the rules of the VOC devkit."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from yolov1.boxes import iou
+from yolov1.core.boxes import iou
+from yolov1.core.structures import Array, Split
 from yolov1.evaluation.table import DetectionTable
-from yolov1.structures import Array, Split
 
 MIN_IOU = 0.5
+PAIRS_AT_ONCE = 1 << 17  # a crowded set has hundreds of millions
 
 
-class Truth(NamedTuple):
+class GroundTruth(NamedTuple):
     """All the true boxes of a split as columns."""
 
     images: Array
@@ -20,9 +22,9 @@ class Truth(NamedTuple):
     difficult: Array
 
 
-def gather_truth(split: Split) -> Truth:
+def gather_ground_truth(split: Split) -> GroundTruth:
     records = split.records
-    return Truth(
+    return GroundTruth(
         np.repeat(np.arange(len(records)), [len(record.labels) for record in records]),
         np.concatenate([record.labels for record in records]),
         np.concatenate([record.boxes for record in records]),
@@ -30,7 +32,7 @@ def gather_truth(split: Split) -> Truth:
     )
 
 
-def match(ranked: DetectionTable, truth: Truth, class_count: int) -> tuple[Array, Array]:
+def match(ranked: DetectionTable, truth: GroundTruth, class_count: int) -> tuple[Array, Array]:
     """For detections in descending score: which are true positives, and which count at all.
 
     A detection's object is the one of its class and image that it overlaps most, even if that is taken: there is
@@ -59,18 +61,27 @@ def overlapping(
 
     The boxes are (K, 4) corners. The pairs are ordered by the first box, and then by descending IoU.
     """
-    first, second = _pairs(groups, other_groups)
-    overlap = iou(boxes[first], other_boxes[second])
-    close = np.flatnonzero(overlap >= least)
-    close = close[np.lexsort((-overlap[close], first[close]))]
-    return first[close], second[close], overlap[close]
+    found = [(np.empty(0, int), np.empty(0, int), np.empty(0))]
+    (left, _, right, _), (other_left, _, other_right, _) = boxes.T.copy(), other_boxes.T.copy()
+    for first, second in _pairs(groups, other_groups):
+        if least > 0:  # most pairs in a crowded image are apart, which two edges each are enough to show
+            near = (left[first] < other_right[second]) & (other_left[second] < right[first])
+            first, second = first[near], second[near]
+        overlap = iou(boxes[first], other_boxes[second])
+        close = np.flatnonzero(overlap >= least)
+        close = close[np.lexsort((-overlap[close], first[close]))]
+        found.append((first[close], second[close], overlap[close]))
+    first, second, overlap = map(np.concatenate, zip(*found, strict=True))
+    return first, second, overlap
 
 
-def _pairs(left: Array, right: Array) -> tuple[Array, Array]:
-    """Every (i, j) with left[i] == right[j], ordered by i and then j."""
+def _pairs(left: Array, right: Array) -> Iterator[tuple[Array, Array]]:
+    """Every (i, j) with left[i] == right[j], ordered by i and then j, about PAIRS_AT_ONCE at a time."""
     order = np.argsort(right, kind="stable")
     start = np.searchsorted(right[order], left, "left")
     matches = np.searchsorted(right[order], left, "right") - start
-    i = np.repeat(np.arange(len(left)), matches)
-    place_among_matches = np.arange(len(i)) - (matches.cumsum() - matches)[i]
-    return i, order[start[i] + place_among_matches]
+    chunk_starts = np.flatnonzero(np.diff(matches.cumsum() // PAIRS_AT_ONCE)) + 1
+    for rows in np.split(np.arange(len(left)), chunk_starts):
+        counts = matches[rows]
+        offsets = np.repeat(start[rows] - (counts.cumsum() - counts), counts)
+        yield np.repeat(rows, counts), order[offsets + np.arange(len(offsets))]

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from yolov1.core.structures import Array, Split
 from yolov1.evaluation.matching import overlapping
-from yolov1.evaluation.scores import Protocol, score
+from yolov1.evaluation.scores import evaluate
 from yolov1.evaluation.table import DetectionTable
-from yolov1.structures import Array, Split
 
 WEIGHTS = (0, 0.125, 0.25, 0.5, 1, 2, 4)
 LEAST_IOUS = (0.3, 0.5, 0.7)
@@ -45,17 +45,13 @@ def raised(detections: DetectionTable, rises: Array) -> DetectionTable:
     return table
 
 
-def cross_fit(
-    detections: DetectionTable, yolo: DetectionTable, split: Split, protocol: Protocol
-) -> tuple[DetectionTable, list[Rule]]:
+def cross_fit(detections: DetectionTable, yolo: DetectionTable, split: Split) -> tuple[DetectionTable, list[Rule]]:
     """Each half of the images gets the rule that does best on the other, so no image's labels shape its own scores."""
     supports = {least: support(detections, yolo, least) for least in LEAST_IOUS}
     rises = {Rule(weight, least): weight * supports[least] for weight, least in itertools.product(WEIGHTS, LEAST_IOUS)}
     rules = []
     for half in (0, 1):
         others = np.arange(1 - half, len(split.records), 2)
-        maps = {
-            rule: score(*raised(detections, rise).within(split, others), protocol).map for rule, rise in rises.items()
-        }
+        maps = {rule: evaluate(*raised(detections, rise).within(split, others)).map for rule, rise in rises.items()}
         rules.append(max(maps, key=maps.__getitem__))
     return raised(detections, np.where(detections.images % 2, rises[rules[1]], rises[rules[0]])), rules

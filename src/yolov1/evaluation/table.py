@@ -8,14 +8,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from yolov1.structures import Array, Detections, Split
+from yolov1.core.structures import Array, Detections, Split
 
 COLUMNS = 7
 
 
 @dataclass(frozen=True)
 class DetectionTable:
-    rows: Array  # (K, 7): the image's place in the split, label, score, and corners in pixels
+    rows: Array  # (K, 7): the image's index in the split, label, score, and corners in pixels
 
     @classmethod
     def of(cls, images: Iterable[int], found: Iterable[Detections]) -> DetectionTable:
@@ -29,20 +29,20 @@ class DetectionTable:
     def from_flat(cls, values: ArrayLike) -> DetectionTable:
         return cls(np.array(values, np.float64).reshape(-1, COLUMNS))
 
-    def relabelled(self, old: Sequence[str], new: Sequence[str]) -> DetectionTable:
-        """Labels matched by class name. Detections of a class that `new` lacks are dropped."""
-        labels = np.array([new.index(name) if name in new else -1 for name in old])[self.labels]
+    def relabelled(self, new_labels: Sequence[int | None]) -> DetectionTable:
+        """The table with each label replaced by its entry in `new_labels`. Detections with None are dropped."""
+        labels = np.array([-1 if label is None else label for label in new_labels])[self.labels]
         return DetectionTable(np.column_stack([self.rows[:, 0], labels, self.rows[:, 2:]])[labels >= 0])
 
     def ranked(self) -> DetectionTable:
-        """In descending score. Equal scores keep their order."""
+        """The table in descending score. Equal scores keep their order."""
         return DetectionTable(self.rows[np.argsort(-self.scores, kind="stable")])
 
-    def within(self, split: Split, places: Array) -> tuple[DetectionTable, Split]:
-        """For only the images at these ascending places of the split."""
-        rows = self.rows[np.isin(self.images, places)]
-        rows[:, 0] = np.searchsorted(places, rows[:, 0])
-        return DetectionTable(rows), replace(split, records=[split.records[place] for place in places])
+    def within(self, split: Split, indices: Array) -> tuple[DetectionTable, Split]:
+        """The table and the split for only the images at these ascending indices of the split."""
+        rows = self.rows[np.isin(self.images, indices)]
+        rows[:, 0] = np.searchsorted(indices, rows[:, 0])
+        return DetectionTable(rows), replace(split, records=[split.records[index] for index in indices])
 
     @property
     def images(self) -> Array:

@@ -1,1 +1,1 @@
-"""Networks for other runtimes."""
+"""Networks for other runtimes: ONNX, int8 and the stored graph."""

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import onnx
 
-from yolov1.errors import UserError
-from yolov1.images import read_image, resize
-from yolov1.spec import ModelSpec
+from yolov1.core.errors import UserError
+from yolov1.core.images import read_image, resize
+from yolov1.core.spec import ModelSpec
 
 CALIBRATION_IMAGES = 300
 WEIGHTED = ("Conv", "Gemm", "MatMul")

@@ -7,13 +7,13 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
-from yolov1.errors import UserError, explain
-from yolov1.images import read_image, size_of, write_image
+from yolov1.core.errors import UserError, explain
+from yolov1.core.images import read_image, size_of, write_image
+from yolov1.core.structures import Detections
+from yolov1.core.threads import ahead, in_threads
 from yolov1.inference.detector import Detector
 from yolov1.inference.drawing import draw_detections
 from yolov1.inference.sources import Source, reserve
-from yolov1.structures import Detections
-from yolov1.threads import ahead, in_threads
 
 
 class Seen(NamedTuple):

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import overload
 
 import numpy as np
 from PIL import Image, ImageOps
 
-from yolov1.errors import UserError
-from yolov1.images import read_image, resize, size_of
-from yolov1.inference.runtime import Device, Runtime, open_runtime
-from yolov1.inference.suppression import NMS_IOU, select_detections
-from yolov1.structures import Array, Detections
-from yolov1.threads import in_threads
+from yolov1.core.errors import UserError
+from yolov1.core.images import read_image, resize, size_of
+from yolov1.core.structures import Array, Detections
+from yolov1.core.threads import in_threads
+from yolov1.inference.loading import load_runtime
+from yolov1.inference.nms import EVALUATION_THRESHOLD, NMS_IOU, select_detections
+from yolov1.inference.runtime import Device, Runtime
 
 Picture = str | Path | Image.Image | Array
 
@@ -30,7 +31,7 @@ class Detector:
     def __init__(self, runtime: Runtime, score: float = DEFAULT_SCORE, nms: float = NMS_IOU) -> None:
         if not (0 <= score <= 1 and 0 <= nms <= 1):
             raise UserError(f"score and nms lie between 0 and 1, unlike {score} and {nms}.")
-        self.runtime, self.classes = runtime, runtime.spec.classes
+        self.runtime, self.classes = runtime, runtime.header.spec.classes
         self.score, self.nms = score, nms
 
     @classmethod
@@ -40,9 +41,15 @@ class Detector:
         score: float = DEFAULT_SCORE,
         nms: float = NMS_IOU,
         device: Device = "auto",
+        trust: Collection[str] = (),
     ) -> Detector:
         """`weights` is a run folder, a .safetensors or an .onnx; left out, the shipped detector of VOC's 20 classes."""
-        return cls(open_runtime(weights, device), score, nms)
+        return cls(load_runtime(weights, device, trust, nms=nms), score, nms)
+
+    @classmethod
+    def for_evaluation(cls, runtime: Runtime) -> Detector:
+        """A detector that keeps the whole precision-recall curve."""
+        return cls(runtime, EVALUATION_THRESHOLD)
 
     @overload
     def __call__(self, pictures: Picture) -> Detections: ...
@@ -65,7 +72,7 @@ class Detector:
     def prepare(self, picture: Picture) -> tuple[Array, tuple[int, int]]:
         """The network's input, and the picture's own width and height."""
         pixels = read_image(Path(picture)) if isinstance(picture, str | Path) else _pixels_of(picture)
-        spec = self.runtime.spec
+        spec = self.runtime.header.spec
         return resize(pixels, spec.input_size, spec.resize), size_of(pixels)
 
     def select(self, boxes: Array, scores: Array, size: tuple[int, int]) -> Detections:

@@ -9,7 +9,7 @@ from importlib.metadata import distribution
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from yolov1.structures import Array, Detections
+from yolov1.core.structures import Array, Detections
 
 GOLDEN_TURN = 0.618034  # steps around the colour wheel that keep neighbouring classes far apart
 DEJAVU = "matplotlib/mpl-data/fonts/ttf/DejaVuSans.ttf"

@@ -1,6 +1,7 @@
 """PyTorch as the runtime: on a GPU, and on a CPU for a network that doesn't convert."""
 
 import itertools
+import re
 import threading
 from contextlib import ExitStack
 from typing import Any
@@ -8,29 +9,47 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from yolov1.errors import UserError
+from yolov1.core.errors import UserError
+from yolov1.core.structures import Array
 from yolov1.models.network import Network
-from yolov1.structures import Array
+from yolov1.weights.header import Header
 
 WARMUP_PASSES = 3  # cuDNN chooses its kernels in these, which it can't while a graph is being recorded
 
 
+def has_usable_gpu() -> bool:
+    """Whether there is an NVIDIA GPU that this build of torch has kernels for. Recent ones have none for a V100."""
+    if not torch.cuda.is_available():
+        return False
+    major, minor = torch.cuda.get_device_capability()
+    built = [re.fullmatch(r"(sm|compute)_(\d+)(\d)[a-z]?", name) for name in torch.cuda.get_arch_list()]
+    # Machine code runs within its major version, and PTX on any later card. ROCm's names are of another form.
+    return not any(built) or any(
+        (int(each[2]), int(each[3])) <= (major, minor) and (each[1] == "compute" or int(each[2]) == major)
+        for each in built
+        if each
+    )
+
+
 class TorchRuntime:
-    """Takes the network over. A GPU runs it in half precision as one CUDA graph: launching the kernels one by one
-    takes longer than they do."""
+    """Runs a network, which it changes in place.
+
+    A GPU runs it in half precision as one CUDA graph: launching the kernels one by one takes longer than they do.
+    """
 
     @torch.no_grad()
-    def __init__(self, network: Network, device: str) -> None:
-        if device == "cuda" and not torch.cuda.is_available():
-            raise UserError("PyTorch finds no GPU. Leave out the device, or choose cpu.")
+    def __init__(self, network: Network, device: str, header: Header | None = None) -> None:
+        if device == "cuda" and not has_usable_gpu():
+            raise UserError("PyTorch finds no GPU that it has kernels for. Leave out the device, or choose cpu.")
         self.name, self.spec = f"PyTorch on {device}", network.spec
-        self._network, self._turn = fold_batch_norms(network).to(device), threading.Lock()
+        self.header = header or Header(spec=network.spec)
+        self._network, self._lock = fold_batch_norms(network).to(device), threading.Lock()
         self._images = torch.zeros(1, self.spec.input_size, self.spec.input_size, 3, dtype=torch.uint8, device=device)
         self._graph = self._record() if device == "cuda" and not self.spec.is_baseline else None
 
     @torch.no_grad()
     def __call__(self, image: Array) -> tuple[Array, Array]:
-        with self._turn:
+        with self._lock:
             self._images.copy_(torch.from_numpy(image))
             if self._graph:
                 self._graph.replay()
@@ -51,7 +70,7 @@ class TorchRuntime:
 
 @torch.no_grad()
 def fold_batch_norms(network: Network) -> Network:
-    """In place, each into the convolution that feeds it, if that is its neighbour in the same block.
+    """Fold each batch norm, in place, into the convolution that feeds it, if that is its neighbour in a block.
 
     Elsewhere, as in a pre-activation network, a shortcut may read the convolution's output too.
     """

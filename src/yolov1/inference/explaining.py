@@ -6,11 +6,12 @@ import numpy as np
 import torch
 from PIL import Image, ImageDraw
 
-from yolov1.images import resize
+from yolov1.core.errors import UserError
+from yolov1.core.images import resize
+from yolov1.core.structures import Array
 from yolov1.inference.drawing import colour_of, contact_sheet, draw_caption, draw_detections
-from yolov1.inference.suppression import select_detections
+from yolov1.inference.nms import select_detections
 from yolov1.models.network import Network
-from yolov1.structures import Array
 
 SIDE = 560
 THICKEST = 8  # pixels, for a box of confidence 1
@@ -20,6 +21,8 @@ THICKEST = 8  # pixels, for a box of confidence 1
 def explain_picture(network: Network, picture: Array, score: float) -> Array:
     """Four panels in a row, from a (height, width, 3) RGB uint8 picture. They show it stretched to a square."""
     spec = network.spec
+    if not hasattr(network.head, "describe_cells"):
+        raise UserError("Figure 2 needs a head with a `describe_cells` method, as ours have.")
     output = network(torch.from_numpy(resize(picture, spec.input_size, spec.resize))[None])
     boxes, scores = (part.numpy() for part in network.head.decode(output))
     confidence, likeliest = (part[0].numpy() for part in network.head.describe_cells(output))

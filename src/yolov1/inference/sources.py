@@ -9,9 +9,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from yolov1.errors import UserError
-from yolov1.files import walk
-from yolov1.images import IMAGE_SUFFIXES
+from yolov1.core.errors import UserError
+from yolov1.core.files import walk
+from yolov1.core.images import IMAGE_SUFFIXES
 
 VIDEO_SUFFIXES = (
     *(".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".wmv", ".flv", ".gif", ".3gp", ".ogv"),

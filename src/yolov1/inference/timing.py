@@ -6,10 +6,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from yolov1.data.shapes import draw_shapes
-from yolov1.images import decode_image
+from yolov1.core.images import decode_image
+from yolov1.core.timer import Timing, measure
+from yolov1.data.datasets.shapes import draw_shapes
 from yolov1.inference.detector import Detector
-from yolov1.timer import Timing, measure
 
 
 def sample_picture(own: Path | None) -> bytes:

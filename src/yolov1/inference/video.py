@@ -11,9 +11,9 @@ import av
 import cv2
 import numpy as np
 
-from yolov1.errors import UserError
-from yolov1.structures import Array
-from yolov1.threads import ahead, newest
+from yolov1.core.errors import UserError
+from yolov1.core.structures import Array
+from yolov1.core.threads import ahead, newest
 
 USUAL_RATE = Fraction(30)
 TICK = Fraction(1, 90_000)  # of a second: MPEG's clock, which the usual frame rates divide

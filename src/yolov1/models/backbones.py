@@ -1,115 +1,88 @@
-"""The part of a network that ImageNet pretrains: from pixels to feature maps."""
+"""Our backbones: the part of a network that ImageNet pretrains, from normalised pixels to feature maps."""
 
 import itertools
-import math
 from collections import OrderedDict
 from collections.abc import Iterable
-from contextlib import ExitStack
-from typing import Any, Self
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from yolov1.errors import UserError
+from yolov1.core.errors import UserError
+from yolov1.core.layer_specs import Layer
 from yolov1.models.layers import Shape, build_layers
 from yolov1.models.tables import BACKBONES
-from yolov1.spec import BackboneSpec
 
 
-class Backbone(nn.Module):
-    """Holds its own normalisation, so that weights are always used with the range they were trained on."""
+class TableBackbone(nn.Sequential):
+    """The layer table of this name in `tables.py`, or else the given `layers`."""
 
-    mean: Tensor
-    deviation: Tensor
+    input_mean = input_std = (0.5, 0.5, 0.5)  # the paper's range, -1 to 1
 
-    def __init__(self, layers: nn.Module, mean: tuple[float, ...], deviation: tuple[float, ...], side: int) -> None:
-        super().__init__()
-        self.layers, self.side = layers, side
-        self.register_buffer("mean", 255 * torch.tensor(mean))
-        self.register_buffer("deviation", 255 * torch.tensor(deviation))
-        self.outputs = [Shape(*features.shape[1:3]) for features in self._probe()]
+    def __init__(self, input_size: int, batch_norm: bool, name: str, layers: tuple[Layer, ...] = ()) -> None:
+        if not (table := layers or BACKBONES.get(name)):
+            raise UserError(
+                f"model.backbone.name: {name!r} is not one of {', '.join(BACKBONES)}. "
+                "For a timm model, add model/backbone=timm."
+            )
+        super().__init__(OrderedDict(build_layers(table, Shape(3, input_size), batch_norm)[0].named_children()))
 
-    def forward(self, images: Tensor) -> list[Tensor]:
-        """(N, side, side, 3) RGB uint8 -> the last (N, channels, rows, columns) map of each size, finest first."""
-        # Permuting leaves the pixels where they are, which is the channels-last layout that convolutions prefer.
-        return self.layers((images - self.mean).div_(self.deviation).permute(0, 3, 1, 2))
-
-    def level(self, stride: int, key: str) -> int:
-        """Which of the maps has a cell for each `stride` pixels. `key` is the setting that asks."""
-        strides = [2 ** round(math.log2(self.side / shape.side)) for shape in self.outputs]
-        if stride not in strides:
-            raise UserError(f"{key}: this backbone's maps have the strides {strides}, not {stride}.")
-        return strides.index(stride)
-
-    def freeze(self, stride: int) -> None:
-        """Stop training the layers that read maps of this stride or finer, which are the slowest to train."""
-        side = self.outputs[self.level(stride, "model.backbone.frozen_stride")].side
-        reached_coarser = False
-
-        def visit(layer: nn.Module, inputs: tuple[Tensor, ...]) -> None:
-            nonlocal reached_coarser
-            reached_coarser |= 1 < inputs[0].shape[-2] < side  # squeeze-and-excitation has 1 row at any stride
-            layer.requires_grad_(reached_coarser)
-
-        with ExitStack() as hooks:
-            for layer in self.modules():
-                if list(layer.parameters(recurse=False)):
-                    hooks.enter_context(layer.register_forward_pre_hook(visit))
-            self._probe()
-
-    def train(self, mode: bool = True) -> Self:
-        """A frozen batch norm keeps its statistics too."""
-        super().train(mode)
-        for module in self.modules():
-            if isinstance(module, nn.BatchNorm2d | nn.SyncBatchNorm) and not module.weight.requires_grad:
-                module.eval()
-        return self
-
-    @torch.no_grad()
-    def _probe(self) -> list[Tensor]:
-        maps = self.eval()(torch.zeros(1, self.side, self.side, 3))
-        self.train()
-        return maps
-
-
-class TableFeatures(nn.Sequential):
     def forward(self, images: Tensor) -> list[Tensor]:
         return _last_of_each_size(itertools.accumulate(self, lambda features, layer: layer(features), initial=images))
 
 
-class TimmFeatures(nn.Module):
-    """Any timm model that offers feature maps."""
+class TimmBackbone(nn.Module):
+    """Any timm model that offers feature maps. `pretrained` downloads its weights."""
 
-    def __init__(self, name: str, input_size: int, pretrained: bool) -> None:
-        import timm  # slow to import, and the paper's own networks don't need it
-
+    def __init__(self, input_size: int, name: str, pretrained: bool = False) -> None:
         super().__init__()
-        # timm would take a name such as "hf-hub:..." as an address to fetch from.
-        if ":" in name or not timm.is_model(name):
-            raise UserError(f"model.backbone.name: {name!r} is neither a timm model nor one of {', '.join(BACKBONES)}.")
-        try:
-            config = timm.get_pretrained_cfg(name)
-            sized: dict[str, Any] = {"img_size": input_size} if config and config.fixed_input_size else {}
-            self.model = timm.create_model(name, pretrained, features_only=True, **sized)
-        except (RuntimeError, OSError, AssertionError) as error:
-            remedy = " model.backbone.pretrained=false needs no download." if pretrained else ""
-            raise UserError(f"timm could not make the backbone {name}: {str(error).splitlines()[0]}{remedy}") from error
+        self.model = _create_timm_model(name, input_size, pretrained, features_only=True)
+        self.input_mean, self.input_std = (self.model.pretrained_cfg[key] for key in ("mean", "std"))
 
     def forward(self, images: Tensor) -> list[Tensor]:
         is_nhwc = getattr(self.model, "output_fmt", None) == "NHWC"
         return _last_of_each_size(each.permute(0, 3, 1, 2) if is_nhwc else each for each in self.model(images))
 
 
+class ViTBackbone(nn.Module):
+    """A vision transformer from timm. Its one map has the normalised patch tokens of these `blocks`, side by side."""
+
+    def __init__(self, input_size: int, name: str, blocks: tuple[int, ...], pretrained: bool = False) -> None:
+        super().__init__()
+        self.model, self.blocks = _create_timm_model(name, input_size, pretrained, num_classes=0), list(blocks)
+        self.input_mean, self.input_std = (self.model.pretrained_cfg[key] for key in ("mean", "std"))
+        if input_size % (patch := self.model.patch_embed.patch_size[0]):
+            raise UserError(f"The input size of {name} must be a multiple of {patch}, unlike {input_size}.")
+        self.register_load_state_dict_pre_hook(ViTBackbone._fit_positions)
+
+    def forward(self, images: Tensor) -> Tensor:
+        options = {"norm": True, "stop_early": True, "output_fmt": "NLC", "intermediates_only": True}
+        tokens = torch.cat(self.model.forward_intermediates(images, self.blocks, **options), dim=-1)
+        return tokens.unflatten(1, self.model.patch_embed.grid_size).permute(0, 3, 1, 2)
+
+    def _fit_positions(self, tensors: dict[str, Tensor], prefix: str, *_: Any) -> None:
+        """Resample the position embedding of weights from another input size."""
+        from timm.layers import resample_abs_pos_embed
+
+        if (key := f"{prefix}model.pos_embed") in tensors:
+            others = 0 if self.model.no_embed_class else self.model.num_prefix_tokens
+            tensors[key] = resample_abs_pos_embed(tensors[key].float(), self.model.patch_embed.grid_size, None, others)
+
+
+def _create_timm_model(name: str, input_size: int, pretrained: bool, **options: Any) -> Any:
+    import timm  # slow to import, and the paper's own networks don't need it
+
+    # timm would take a name such as "hf-hub:..." as an address to fetch from.
+    if ":" in name or not timm.is_model(name):
+        raise UserError(f"model.backbone.name: {name!r} is not a timm model.")
+    try:
+        config = timm.get_pretrained_cfg(name)
+        sized: dict[str, Any] = {"img_size": input_size} if config and config.fixed_input_size else {}
+        return timm.create_model(name, pretrained, **sized, **options)
+    except (RuntimeError, OSError, AssertionError) as error:
+        remedy = " model.backbone.pretrained=false needs no download." if pretrained else ""
+        raise UserError(f"timm could not make the backbone {name}: {str(error).splitlines()[0]}{remedy}") from error
+
+
 def _last_of_each_size(maps: Iterable[Tensor]) -> list[Tensor]:
     return list({int(features.shape[-1]): features for features in maps}.values())
-
-
-def build_backbone(spec: BackboneSpec, input_size: int, batch_norm: bool, pretrained: bool = False) -> Backbone:
-    """A timm model keeps its own normalisation layers, and only such a model can be `pretrained` (a download)."""
-    if table := spec.layers or BACKBONES.get(spec.name):
-        layers, _ = build_layers(table, Shape(3, input_size), batch_norm)
-        half = (0.5,) * 3  # the paper's range, -1 to 1
-        return Backbone(TableFeatures(OrderedDict(layers.named_children())), half, half, input_size)
-    features = TimmFeatures(spec.name, input_size, pretrained)
-    config: Any = features.model.pretrained_cfg
-    return Backbone(features, config["mean"], config["std"], input_size)

@@ -1,6 +1,8 @@
-"""torchvision's detectors as heads on our backbones and pyramid, so that only the way of detecting differs."""
+"""torchvision's detectors as heads on our backbones and FPN, so that only the way of detecting differs."""
 
+from abc import ABC, abstractmethod
 from collections import OrderedDict
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -9,17 +11,16 @@ from torch import Tensor, nn
 from torchvision.models import detection
 from torchvision.models.detection.anchor_utils import AnchorGenerator, DefaultBoxGenerator
 from torchvision.models.detection.image_list import ImageList
-from torchvision.models.detection.retinanet import RetinaNetHead
 from torchvision.models.detection.ssdlite import SSDLiteHead
 from torchvision.ops import MultiScaleRoIAlign
 
+from yolov1.core.layer_specs import Conv
+from yolov1.core.structures import NO_OBJECT
 from yolov1.models.layers import Shape, build_layers
-from yolov1.rows import Conv
-from yolov1.spec import ModelSpec
-from yolov1.structures import NO_OBJECT
 
-MOST_DETECTIONS = 100
-COARSER_LEVELS = {"faster_rcnn": 1, "retinanet": 2, "ssd": 3}  # past the backbone's last map, as each was published
+MAX_DETECTIONS = 100
+SELECTION: dict[str, Any] = {"score_thresh": 0.01, "nms_thresh": 0.5, "detections_per_img": MAX_DETECTIONS}
+GROUP_NORM = partial(nn.GroupNorm, 8)
 ANCHOR_CELLS = 4  # the side of a level's smallest anchor
 RATIOS = (0.5, 1.0, 2.0)
 
@@ -58,21 +59,30 @@ class _Unwrap(nn.Module):
         return features.maps
 
 
-class Baseline(nn.Module):
-    """Gives feature maps, which `loss` and `decode` then take: these detectors compute either in one call."""
+class BaselineHead(nn.Module, ABC):
+    """A head that gives feature maps, which `loss` and `decode` then take: torchvision does each in one call."""
 
-    def __init__(self, spec: ModelSpec, shapes: list[Shape]) -> None:
+    coding = "baseline"
+    extra_levels: int  # past the backbone's last map, as each detector was published
+
+    def __init__(self, in_shapes: Sequence[Shape], input_size: int, num_classes: int) -> None:
         super().__init__()
-        self.side, self.class_count, width = spec.input_size, len(spec.classes), shapes[-1].channels
-        self.coarser = nn.ModuleList()
-        for _ in range(COARSER_LEVELS[spec.head.kind]):
+        self.side, self.class_count, width = input_size, num_classes, in_shapes[-1].channels
+        self.coarser, shapes = nn.ModuleList(), list(in_shapes)
+        for _ in range(self.extra_levels):
             layers, shape = build_layers([Conv(3, width, stride=2)], shapes[-1], batch_norm=False)
             self.coarser.append(layers)
-            shapes = [*shapes, shape]
-        self.detector = _build(
-            spec.head.kind, [self.side / shape.side for shape in shapes], width, self.side, self.class_count + 1
-        )
+            shapes.append(shape)
+        self.detector = self.make_detector([self.side / shape.side for shape in shapes], width, num_classes + 1)
         self.detector.transform = _AsGiven()
+
+    @abstractmethod
+    def make_detector(self, strides: list[float], width: int, classes: int) -> Any:
+        """torchvision's detector on maps of these strides. `classes` counts the background."""
+
+    def set_nms(self, iou: float) -> None:
+        """These detectors suppress overlapping boxes themselves, as they decode."""
+        getattr(self.detector, "roi_heads", self.detector).nms_thresh = iou
 
     def forward(self, maps: list[Tensor]) -> _Features:
         for layers in self.coarser:
@@ -90,31 +100,46 @@ class Baseline(nn.Module):
             return {name.removeprefix("loss_"): term for name, term in self.detector(features, targets).items()}
 
     def decode(self, features: _Features) -> tuple[Tensor, Tensor]:
-        """Padded to MOST_DETECTIONS boxes, each with a score for its one class."""
+        """Padded to MAX_DETECTIONS boxes, each with a score for its one class."""
         found = self.detector(features)
-        boxes = found[0]["boxes"].new_zeros(len(found), MOST_DETECTIONS, 4)
-        scores = boxes.new_zeros(len(found), MOST_DETECTIONS, self.class_count + 1)
+        boxes = found[0]["boxes"].new_zeros(len(found), MAX_DETECTIONS, 4)
+        scores = boxes.new_zeros(len(found), MAX_DETECTIONS, self.class_count + 1)
         for image, own in enumerate(found):
             rows = torch.arange(len(own["labels"]))
             boxes[image, rows], scores[image, rows, own["labels"]] = own["boxes"] / self.side, own["scores"]
         return boxes, scores[..., 1:]
 
 
-def _build(kind: str, strides: list[float], width: int, side: int, classes: int) -> Any:
-    backbone = _Unwrap(width)
-    ending: dict[str, Any] = {"score_thresh": 0.01, "nms_thresh": 0.5, "detections_per_img": MOST_DETECTIONS}
-    if kind == "ssd":
+class SSDHead(BaselineHead):
+    extra_levels = 3
+
+    def make_detector(self, strides: list[float], width: int, classes: int) -> Any:
         boxes = DefaultBoxGenerator([[2, 3]] * len(strides), min_ratio=0.15, max_ratio=0.9)
-        head = SSDLiteHead([width] * len(strides), boxes.num_anchors_per_location(), classes, partial(nn.GroupNorm, 8))
-        return detection.ssd.SSD(backbone, boxes, (side, side), classes, head=head, **ending)
-    scales = (1, 1.26, 1.59) if kind == "retinanet" else (1,)
+        head = SSDLiteHead([width] * len(strides), boxes.num_anchors_per_location(), classes, GROUP_NORM)
+        return detection.ssd.SSD(_Unwrap(width), boxes, (self.side, self.side), classes, head=head, **SELECTION)
+
+
+class RetinaNetHead(BaselineHead):
+    extra_levels = 2
+
+    def make_detector(self, strides: list[float], width: int, classes: int) -> Any:
+        anchors = _anchors(strides, scales=(1, 1.26, 1.59))
+        towers = detection.retinanet.RetinaNetHead(width, anchors.num_anchors_per_location()[0], classes, GROUP_NORM)
+        return detection.RetinaNet(_Unwrap(width), classes, anchor_generator=anchors, head=towers, **SELECTION)
+
+
+class FasterRCNNHead(BaselineHead):
+    extra_levels = 1
+
+    def make_detector(self, strides: list[float], width: int, classes: int) -> Any:
+        pool = MultiScaleRoIAlign([str(level) for level in range(len(strides) - 1)], 7, 2)
+        # Fewer regions than torchvision's 512 and 1,000, which are for images of 800 pixels.
+        regions = {"box_batch_size_per_image": 64, "rpn_post_nms_top_n_train": 300, "rpn_post_nms_top_n_test": 100}
+        options = {f"box_{key}": value for key, value in SELECTION.items()} | regions
+        anchors = _anchors(strides, scales=(1,))
+        return detection.FasterRCNN(_Unwrap(width), classes, rpn_anchor_generator=anchors, box_roi_pool=pool, **options)
+
+
+def _anchors(strides: list[float], scales: tuple[float, ...]) -> AnchorGenerator:
     sizes = tuple(tuple(ANCHOR_CELLS * stride * scale for scale in scales) for stride in strides)
-    anchors = AnchorGenerator(sizes, (RATIOS,) * len(strides))
-    if kind == "retinanet":
-        towers = RetinaNetHead(width, len(scales) * len(RATIOS), classes, partial(nn.GroupNorm, 8))
-        return detection.RetinaNet(backbone, classes, anchor_generator=anchors, head=towers, **ending)
-    pool = MultiScaleRoIAlign([str(level) for level in range(len(strides) - 1)], 7, 2)
-    # Fewer regions than torchvision's 512 and 1,000, which are for images of 800 pixels.
-    regions = {"box_batch_size_per_image": 64, "rpn_post_nms_top_n_train": 300, "rpn_post_nms_top_n_test": 100}
-    options = {f"box_{key}": value for key, value in ending.items()} | regions
-    return detection.FasterRCNN(backbone, classes, rpn_anchor_generator=anchors, box_roi_pool=pool, **options)
+    return AnchorGenerator(sizes, (RATIOS,) * len(strides))

@@ -34,3 +34,8 @@ def split(output: Tensor, cells: Cells) -> tuple[Tensor, Tensor]:
     """(N, K, 4 + C) -> (N, K, 4) corners in fractions of the image, and (N, K, C) logits."""
     distances = torch.nn.functional.softplus(output[..., :4]) * (REACH * cells.size)
     return torch.cat([cells.centre - distances[..., :2], cells.centre + distances[..., 2:]], dim=-1), output[..., 4:]
+
+
+def with_background(logits: Tensor) -> Tensor:
+    """(..., C) -> (..., C + 1), with a last logit of 0 for the background."""
+    return torch.nn.functional.pad(logits, (0, 1))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from yolov1.structures import NO_OBJECT
+from yolov1.core.structures import NO_OBJECT
 
 
 class Predictions(NamedTuple):

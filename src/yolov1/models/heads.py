@@ -1,18 +1,85 @@
-"""From feature maps to predictions. A detector's head also knows how to decode them."""
+"""Our heads: from feature maps to predictions. A detector's head also decodes its predictions into boxes and scores.
+
+A head's `coding` names the layout of its output, and a loss with another `coding` is refused.
+"""
 
 from collections import OrderedDict
+from collections.abc import Sequence
+from typing import Any
 
 import torch
+from pydantic import PositiveInt
 from torch import Tensor, nn
 
-from yolov1.errors import UserError
+from yolov1.core.errors import UserError
+from yolov1.core.layer_specs import Connected, Conv, Dropout, Layer, Local
+from yolov1.core.spec import Probability
 from yolov1.models import dense, grid
 from yolov1.models.layers import Shape, build_layers
-from yolov1.models.tables import connected_head_table
-from yolov1.rows import Connected, Conv
-from yolov1.spec import BaselineHead, ClassifierHead, ConvolutionalHead, DenseHead, ModelSpec
 
 INITIAL_LOGIT = -4.6  # a score of 0.01: nearly every cell is background, and starting at 0.5 swamps the first steps
+
+
+class GridHead(nn.Sequential):
+    """A head that gives the paper's (N, S, S, B * 5 + C), laid out as `grid.split` reads it."""
+
+    coding = "grid"
+
+    def __init__(self, in_shapes: Sequence[Shape], table: list[Layer], to_grid: nn.Module, boxes_per_cell: int) -> None:
+        if len(in_shapes) > 1:
+            raise UserError("Only model/head=dense predicts on several grids. Give one stride in model.neck.strides.")
+        super().__init__(OrderedDict(build_layers(table, in_shapes[0], False)[0].named_children(), grid=to_grid))
+        self.boxes_per_cell = boxes_per_cell
+
+    def forward(self, maps: list[Tensor]) -> Tensor:
+        return super().forward(maps[0])
+
+    def decode(self, output: Tensor) -> tuple[Tensor, Tensor]:
+        return grid.decode(output, self.boxes_per_cell)
+
+    def describe_cells(self, output: Tensor) -> tuple[Tensor, Tensor]:
+        """(N, K): each box's confidence. (N, S, S): each cell's likeliest class."""
+        predicted = grid.split(output, self.boxes_per_cell)
+        return predicted.confidence.flatten(1), predicted.classes.argmax(-1)
+
+
+class TableHead(GridHead):
+    """Any hidden `layers`, as a darknet .cfg gives them, and then a fully connected layer for the whole grid."""
+
+    def __init__(
+        self,
+        in_shapes: Sequence[Shape],
+        num_classes: int,
+        grid_size: int,
+        boxes_per_cell: int,
+        layers: tuple[Layer, ...],
+    ) -> None:
+        cells = (grid_size, grid_size, boxes_per_cell * 5 + num_classes)
+        table = [*layers, Connected(grid_size**2 * cells[2], linear=True)]
+        super().__init__(in_shapes, table, nn.Unflatten(1, cells), boxes_per_cell)
+
+
+class FullyConnectedHead(TableHead):
+    """The paper's head. Fast YOLO has a narrow linear `bottleneck` first."""
+
+    def __init__(self, width: PositiveInt, dropout: Probability, bottleneck: PositiveInt | None, **sizes: Any) -> None:
+        first = [Connected(bottleneck, linear=True)] if bottleneck else []
+        super().__init__(layers=(*first, Connected(width), Dropout(dropout)), **sizes)
+
+
+class LocallyConnectedHead(TableHead):
+    """The head of darknet's released yolov1.cfg."""
+
+    def __init__(self, width: PositiveInt, dropout: Probability, **sizes: Any) -> None:
+        super().__init__(layers=(Local(width), Dropout(dropout)), **sizes)
+
+
+class ConvolutionalHead(GridHead):
+    """A 1x1 convolution in place of the paper's fully connected layers."""
+
+    def __init__(self, in_shapes: Sequence[Shape], num_classes: int, grid_size: int, boxes_per_cell: int) -> None:
+        table: list[Layer] = [Conv(1, boxes_per_cell * 5 + num_classes, linear=True)]
+        super().__init__(in_shapes, table, MapToGrid(grid_size), boxes_per_cell)
 
 
 class MapToGrid(nn.Module):
@@ -28,39 +95,25 @@ class MapToGrid(nn.Module):
         return cells.permute(0, 2, 3, 1)
 
 
-class FinestMapHead(nn.Sequential):
-    def forward(self, maps: list[Tensor]) -> Tensor:
-        return super().forward(maps[0])
+class DenseHead(nn.Module):
+    """A head that gives (N, K, 4 + C), laid out as `dense.split` reads it. All the grids share its one layer."""
 
+    coding = "dense"
 
-class GridPredictor(FinestMapHead):
-    """Gives (N, S, S, B * 5 + C), laid out as `grid.split` reads it."""
-
-    def __init__(self, layers: nn.Sequential, to_grid: nn.Module, boxes_per_cell: int) -> None:
-        super().__init__(OrderedDict(layers.named_children(), grid=to_grid))
-        self.boxes_per_cell = boxes_per_cell
-
-    def decode(self, output: Tensor) -> tuple[Tensor, Tensor]:
-        return grid.decode(output, self.boxes_per_cell)
-
-    def describe_cells(self, output: Tensor) -> tuple[Tensor, Tensor]:
-        """(N, K): each box's confidence. (N, S, S): each cell's likeliest class."""
-        predicted = grid.split(output, self.boxes_per_cell)
-        return predicted.confidence.flatten(1), predicted.classes.argmax(-1)
-
-
-class DensePredictor(nn.Module):
-    """Gives (N, K, 4 + C), laid out as `dense.split` reads it. All the grids share its one layer."""
-
-    def __init__(self, shapes: list[Shape], class_count: int) -> None:
+    def __init__(self, in_shapes: Sequence[Shape], num_classes: int) -> None:
         super().__init__()
-        self.sides = tuple(shape.side for shape in shapes)
-        self.weight = nn.Parameter(0.01 * torch.randn(4 + class_count, shapes[0].channels, 1, 1))
-        self.bias = nn.Parameter(torch.tensor([0.0] * 4 + [INITIAL_LOGIT] * class_count))
+        self.sides = tuple(shape.side for shape in in_shapes)
+        self.weight = nn.Parameter(0.01 * torch.randn(4 + num_classes, in_shapes[0].channels, 1, 1))
+        self.bias = nn.Parameter(torch.tensor([0.0] * 4 + [INITIAL_LOGIT] * num_classes))
 
     def forward(self, maps: list[Tensor]) -> Tensor:
         outputs = [torch.conv2d(features, self.weight, self.bias) for features in maps]
-        return torch.cat([output.permute(0, 2, 3, 1).flatten(1, 2) for output in outputs], dim=1)
+        # With -1, the exported graph doesn't depend on the number of classes.
+        cells = [
+            each.permute(0, 2, 3, 1).reshape(each.shape[0], side * side, -1)
+            for each, side in zip(outputs, self.sides, strict=True)
+        ]
+        return torch.cat(cells, dim=1)
 
     def decode(self, output: Tensor) -> tuple[Tensor, Tensor]:
         boxes, logits = dense.split(output, dense.cells_of(self.sides, output.device))
@@ -72,22 +125,24 @@ class DensePredictor(nn.Module):
         return best.values, best.indices[:, : side * side].view(-1, side, side)
 
 
-def build_head(spec: ModelSpec, shapes: list[Shape]) -> nn.Module:
-    """A classifier's head gives (N, C)."""
-    side, depth = spec.grid_size, spec.boxes_per_cell * 5 + len(spec.classes)
-    if isinstance(spec.head, ClassifierHead):
-        logits, _ = build_layers([Connected(len(spec.classes), linear=True)], Shape(shapes[0].channels, 1), False)
-        return FinestMapHead(nn.AdaptiveAvgPool2d(1), logits)
-    if isinstance(spec.head, BaselineHead):
-        from yolov1.models.baselines import Baseline  # torchvision is slow to import
+class SoftmaxHead(DenseHead):
+    """A dense head whose scores are a softmax over the classes and the background."""
 
-        return Baseline(spec, shapes)
-    if isinstance(spec.head, DenseHead):
-        return DensePredictor(shapes, len(spec.classes))
-    if len(shapes) > 1:
-        raise UserError("Only model/head=dense predicts on several grids. Give one stride in model.neck.strides.")
-    if isinstance(spec.head, ConvolutionalHead):
-        layers, _ = build_layers([Conv(1, depth, linear=True)], shapes[0], False)
-        return GridPredictor(layers, MapToGrid(side), spec.boxes_per_cell)
-    layers, _ = build_layers(connected_head_table(spec.head, side * side * depth), shapes[0], False)
-    return GridPredictor(layers, nn.Unflatten(1, (side, side, depth)), spec.boxes_per_cell)
+    coding = "softmax"
+
+    def decode(self, output: Tensor) -> tuple[Tensor, Tensor]:
+        boxes, logits = dense.split(output, dense.cells_of(self.sides, output.device))
+        return boxes, dense.with_background(logits).softmax(-1)[..., :-1]
+
+
+class ClassifierHead(nn.Sequential):
+    """Global average pooling and one linear layer, which give (N, C) logits."""
+
+    coding = "classes"
+
+    def __init__(self, in_channels: int, num_classes: int) -> None:
+        logits, _ = build_layers([Connected(num_classes, linear=True)], Shape(in_channels, 1), False)
+        super().__init__(nn.AdaptiveAvgPool2d(1), logits)
+
+    def forward(self, maps: list[Tensor]) -> Tensor:
+        return super().forward(maps[-1])

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from yolov1.rows import Connected, Conv, Dropout, Layer, Local, MaxPool
+from yolov1.core.layer_specs import Connected, Conv, Dropout, Layer, Local, MaxPool
 
 LEAKY_SLOPE = 0.1  # the paper's equation 2
 

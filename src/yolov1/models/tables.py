@@ -1,7 +1,8 @@
-"""The networks as layer tables. Read `BACKBONES["yolo"]`, the neck and the head beside the paper's Figure 3."""
+"""Layer tables. Read `BACKBONES["yolo"]`, `ConvNeck` and `FullyConnectedHead` beside the paper's Figure 3."""
 
-from yolov1.rows import Connected, Conv, Dropout, Layer, Local, MaxPool
-from yolov1.spec import FullyConnectedHead, LocallyConnectedHead, NeckSpec, TableHead
+from collections.abc import Sequence
+
+from yolov1.core.layer_specs import Conv, Layer, MaxPool
 
 # fmt: off
 BACKBONES: dict[str, list[Layer]] = {
@@ -34,24 +35,9 @@ BACKBONES: dict[str, list[Layer]] = {
 # fmt: on
 
 
-def neck_table(neck: NeckSpec) -> list[Layer]:
-    return [Conv(3, neck.width, stride) for stride in neck.strides]
+def neck_table(width: int, strides: Sequence[int]) -> list[Layer]:
+    return [Conv(3, width, stride) for stride in strides]
 
 
-def pyramid_block_table(neck: NeckSpec) -> list[Layer]:
-    if neck.separable:
-        return [Conv(5, neck.width, linear=True, groups=neck.width), Conv(1, neck.width)]
-    return [Conv(3, neck.width)]
-
-
-def connected_head_table(head: FullyConnectedHead | LocallyConnectedHead | TableHead, outputs: int) -> list[Layer]:
-    if isinstance(head, TableHead):
-        return [*head.layers, Connected(outputs, linear=True)]
-    hidden: list[Layer]
-    if isinstance(head, LocallyConnectedHead):
-        hidden = [Local(head.width)]
-    elif head.bottleneck:
-        hidden = [Connected(head.bottleneck, linear=True), Connected(head.width)]
-    else:
-        hidden = [Connected(head.width)]
-    return [*hidden, Dropout(head.dropout), Connected(outputs, linear=True)]
+def fpn_block_table(width: int, separable: bool) -> list[Layer]:
+    return [Conv(5, width, linear=True, groups=width), Conv(1, width)] if separable else [Conv(3, width)]

@@ -46,7 +46,7 @@ def precision_recall(detectors: Sequence[Findings]) -> Figure:
 
 def error_types(detectors: Sequence[Findings]) -> Figure:
     rows = {each.name: [100 * share for share in each.errors.averaged().values()] for each in detectors}
-    if detectors[0].scores.split == paper.SPLIT:
+    if (detectors[0].scores.split.dataset, detectors[0].scores.split.name) == paper.SPLIT:
         rows |= {f"{name} (quoted from the paper)": list(shares) for name, shares in paper.ERRORS.items()}
     figure = Figure((WIDTH, 1 + 0.4 * len(rows)), layout="constrained")
     axes = figure.add_subplot(xlim=(0, 100), xlabel="% of each class's top detections, averaged over the classes")

@@ -5,12 +5,12 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from yolov1.boxes import area
+from yolov1.core.boxes import area
+from yolov1.core.images import read_image
+from yolov1.core.structures import Array, Record, Split
 from yolov1.evaluation.error_types import KINDS
 from yolov1.evaluation.findings import Findings
-from yolov1.evaluation.matching import gather_truth
-from yolov1.images import read_image
-from yolov1.structures import Array, Record, Split
+from yolov1.evaluation.matching import gather_ground_truth
 
 EACH_KIND = 6
 LONGEST_SIDE = 360
@@ -25,7 +25,7 @@ class Example(NamedTuple):
 
 def worst_mistakes(findings: Findings, split: Split) -> dict[str, list[Example]]:
     """By kind: the most confident false positives, and the largest misses. Absent images are passed over."""
-    top, truth = findings.errors.top, gather_truth(split)
+    top, truth = findings.errors.top, gather_ground_truth(split)
     chosen = {}
     for kind, name in list(enumerate(KINDS))[1:]:
         rows = np.flatnonzero(findings.errors.kinds == kind)[:EACH_KIND]

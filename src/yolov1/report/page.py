@@ -8,12 +8,12 @@ from pathlib import Path
 import jinja2
 import matplotlib
 
+from yolov1.core.files import read_text, write_file
+from yolov1.core.structures import Split
 from yolov1.evaluation.findings import Assessed, investigate
 from yolov1.evaluation.scores import PROTOCOLS
-from yolov1.files import read_text, write_file
 from yolov1.report import charts, paper, style
 from yolov1.report.gallery import worst_mistakes
-from yolov1.structures import Split
 
 TEMPLATE = Path(__file__).with_name("page.html")
 
@@ -41,12 +41,14 @@ def write_report(path: Path, assessed: Sequence[Assessed], split: Split, notes: 
     scores = detectors[0].scores
     page = environment.from_string(read_text(TEMPLATE)).render(
         split=split,
-        method=f"{scores.protocol}: {PROTOCOLS[scores.protocol]}",
+        method=f"{scores.split.protocol}: {PROTOCOLS[scores.split.protocol]}",
         notes=notes,
         detectors=detectors,
         svg=svg,
         galleries=[worst_mistakes(each, split) for each in detectors],
-        quoted=paper.ACCURACY_AND_SPEED if (split.name, scores.protocol) == (paper.SPLIT, "voc07") else {},
+        quoted=paper.ACCURACY_AND_SPEED
+        if (split.dataset, split.name, split.protocol) == (*paper.SPLIT, "voc07")
+        else {},
         most_curves=charts.MOST_CURVES,
     )
     write_file(path, page.encode(errors="replace"))

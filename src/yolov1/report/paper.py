@@ -12,4 +12,4 @@ ACCURACY_AND_SPEED = {
 # Figure 4, in percent: correct, localization, similar, other, background.
 ERRORS = {"YOLO": (65.5, 19.0, 6.75, 4.0, 4.75), "Fast R-CNN": (71.6, 8.6, 4.3, 1.9, 13.6)}
 
-SPLIT = "VOC2007 test"
+SPLIT = ("VOC2007", "test")

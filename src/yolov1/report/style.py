@@ -7,7 +7,7 @@ from typing import Any
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
-from yolov1.files import write_file
+from yolov1.core.files import write_file
 
 COLOURS = [
     "#0072b2",

@@ -1,15 +1,13 @@
 """Which images make up each batch. The images of an optimiser step don't depend on the hardware."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-import torch
-from torch.utils.data import Sampler, default_collate
+from torch.utils.data import DistributedSampler
 
-from yolov1.data.samples import Draw, Sample
-from yolov1.structures import NO_OBJECT, Batch
+from yolov1.data.dataset import SampleKey
 
 
 class BatchPlan(NamedTuple):
@@ -23,27 +21,35 @@ class BatchPlan(NamedTuple):
 
 
 def plan_batches(
-    target: int, devices: int, images: int, roomy: int, per_device: int | None = None, accumulate: int | None = None
+    target: int,
+    devices: int,
+    images: int,
+    max_batch_size: int,
+    per_device: int | None = None,
+    accumulate: int | None = None,
 ) -> BatchPlan:
     """Come as near to `target` images a step as the devices and the user's own choices allow.
 
-    `roomy` is the most that a device takes at once unless it is told otherwise.
+    `max_batch_size` is the most that a device takes at once unless it is told otherwise.
     """
-    share = max(1, round(min(target, images) / devices))
+    shard = max(1, round(min(target, images) / devices))
     if per_device is None:
-        fewest = math.ceil(share / roomy)
-        passes = accumulate or next((n for n in range(fewest, 2 * fewest + 1) if share % n == 0), fewest)
-        per_device = max(1, round(share / passes))
-    return BatchPlan(per_device, devices, accumulate or max(1, round(share / per_device)))
+        fewest = math.ceil(shard / max_batch_size)
+        passes = accumulate or next((n for n in range(fewest, 2 * fewest + 1) if shard % n == 0), fewest)
+        per_device = max(1, round(shard / passes))
+    return BatchPlan(per_device, devices, accumulate or max(1, round(shard / per_device)))
 
 
-class ShuffledDraws(Sampler[Draw]):
-    """One rank's part of an epoch, decided by the seed and the epoch alone. A short last step is filled up."""
+class TrainingSampler(DistributedSampler[SampleKey]):
+    """One rank's shard of an epoch, decided by the seed and the epoch alone. A short last step is filled up.
+
+    It is a DistributedSampler so that Lightning doesn't shard it a second time.
+    """
 
     def __init__(self, images: int, plan: BatchPlan, rank: int, seed: int, epoch: int = 0, skip: int = 0) -> None:
         """A resumed run leaves out the first `skip` batches of `epoch`."""
         self.images, self.plan, self.rank, self.seed = images, plan, rank, seed
-        self.epoch, self.skip = epoch, skip
+        self.epoch, self.skip, self.shuffle = epoch, skip, True
 
     def set_epoch(self, epoch: int) -> None:
         if epoch != self.epoch:
@@ -53,29 +59,21 @@ class ShuffledDraws(Sampler[Draw]):
         # The whole epoch, also when resuming: Lightning goes on counting from where it was.
         return math.ceil(self.images / self.plan.per_step) * self.plan.per_step // self.plan.devices
 
-    def __iter__(self) -> Iterator[Draw]:
+    def __iter__(self) -> Iterator[SampleKey]:
         order = np.random.default_rng((self.seed, self.epoch)).permutation(self.images)
-        turns = range(self.rank, len(self) * self.plan.devices, self.plan.devices)
-        for turn in turns[self.skip * self.plan.per_device :]:
-            yield Draw(int(order[turn % self.images]), (self.seed, self.epoch, turn + 1))
+        positions = range(self.rank, len(self) * self.plan.devices, self.plan.devices)
+        for position in positions[self.skip * self.plan.per_device :]:
+            yield SampleKey(int(order[position % self.images]), (self.seed, self.epoch, position + 1))
 
 
-def scoring_draws(images: int, devices: int, rank: int) -> list[Draw]:
-    """Each rank gets equally many. The fillers have places past the end of the split, and are not scored."""
-    return [Draw(place) for place in range(rank, math.ceil(images / devices) * devices, devices)]
+class EvaluationSampler(DistributedSampler[SampleKey]):
+    """One rank's shard of a split. All are equally long: the fillers have indices past the end, and are not scored."""
 
+    def __init__(self, images: int, devices: int, rank: int) -> None:
+        self.indices, self.shuffle = range(rank, math.ceil(images / devices) * devices, devices), False
 
-def collate(samples: Sequence[Sample]) -> Batch:
-    slots = max(1, *(len(sample.labels) for sample in samples))
-    boxes = np.zeros((len(samples), slots, 4), np.float32)
-    labels = np.full((len(samples), slots), NO_OBJECT)
-    for row, sample in enumerate(samples):
-        boxes[row, : len(sample.boxes)] = sample.boxes
-        labels[row, : len(sample.labels)] = sample.labels
-    return Batch(
-        default_collate([torch.from_numpy(sample.image) for sample in samples]),  # straight into shared memory
-        torch.from_numpy(boxes),
-        torch.from_numpy(labels),
-        torch.tensor([sample.size for sample in samples]),
-        torch.tensor([sample.place for sample in samples]),
-    )
+    def __len__(self) -> int:
+        return len(self.indices)
+
+    def __iter__(self) -> Iterator[SampleKey]:
+        return map(SampleKey, self.indices)

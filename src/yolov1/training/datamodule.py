@@ -1,96 +1,125 @@
 """One DataModule for every data set."""
 
-import gc
-import signal
-import sys
-from collections.abc import Iterable
+from dataclasses import dataclass, field
 from functools import cached_property
-from types import TracebackType
 from typing import Any
 
-import cv2
-from lightning import LightningDataModule, Trainer
-from torch.utils.data import DataLoader
+import torch
+from lightning import LightningDataModule
+from torch.utils.data import DataLoader, Sampler
 
-from yolov1.data.augment import Pipeline
-from yolov1.data.samples import Draw, Samples
-from yolov1.data.source import Source, SplitNames, Splits, spread
-from yolov1.errors import UserError
-from yolov1.structures import Batch, Split
+from yolov1.core.errors import UserError
+from yolov1.core.spec import ModelSpec
+from yolov1.core.structures import APProtocol, Batch, Split
+from yolov1.data.dataset import DetectionDataset, SampleKey
+from yolov1.data.source import DataSource, SplitNames, Splits, read_splits
+from yolov1.data.transforms.feature_maps import feature_pipeline
+from yolov1.data.transforms.pipeline import evaluation_pipeline, training_pipeline
+from yolov1.data.transforms.settings import AugmentSettings
+from yolov1.models.network import Network
 from yolov1.training import hardware
-from yolov1.training.batching import BatchPlan, ShuffledDraws, collate, plan_batches, scoring_draws
-from yolov1.training.signals import STOP_SIGNALS
+from yolov1.training.batching import BatchPlan, EvaluationSampler, TrainingSampler, plan_batches
+from yolov1.training.feature_cache import FeatureCache
+from yolov1.training.loader import START_METHOD, collate, make_loader
 
 PREVIEW_IMAGES = 12
 
 
+@dataclass(eq=False)
 class DataModule(LightningDataModule):
-    trainer: Trainer
+    """`batch_size` and `num_workers` suit the hardware when they are left out. Without a Trainer, that is the CPU."""
 
-    def __init__(
-        self,
-        source: Source,
-        names: SplitNames,
-        training: Pipeline,
-        scoring: Pipeline,
-        *,
-        input_size: int,
-        seed: int,
-        images_per_step: int,
-        limit: int | None = None,
-        batch_size: int | None = None,
-        accumulate: int | None = None,
-        num_workers: int | None = None,
-        cache_gb: float = 0,
-    ) -> None:
-        """`batch_size`, `accumulate` and `num_workers` suit the hardware when they are left out."""
+    source: DataSource
+    names: SplitNames
+    spec: ModelSpec
+    augment: AugmentSettings
+    seed: int
+    images_per_step: int
+    protocol: APProtocol | None = None
+    limit: int | None = None
+    batch_size: int | None = None
+    num_workers: int | None = None
+    cache_gb: float = 0
+    accumulate: int | None = None
+    features: FeatureCache | None = field(default=None, init=False)
+    _start: tuple[int, int] = field(default=(0, 0), init=False)  # the epoch and the batch that a resumed run is at
+    _is_prepared: bool = field(default=False, init=False)
+
+    def __post_init__(self) -> None:
         super().__init__()
-        self.source, self.names, self.limit = source, names, limit
-        self.training, self.scoring, self.input_size = training, scoring, input_size
-        self.images_per_step, self.batch_size, self.accumulate = images_per_step, batch_size, accumulate
-        self.seed, self.num_workers, self.cache_gb = seed, num_workers, cache_gb
-        self._start = (0, 0)  # epoch and batch
+        self.prepare_data_per_node = False
+        self.training: Any = training_pipeline(self.spec, self.augment)
+        self.evaluation = evaluation_pipeline(self.spec)
+
+    def prepare_data(self) -> None:
+        if not self._is_prepared:
+            self.source.prepare()
+            self._is_prepared = True
+        if self.features:
+            is_scoring = self.trainer and self.trainer.state.fn in ("test", "predict")
+            needed = [self.splits.test or self.splits.val] if is_scoring else [self.splits.train, self.splits.val]
+            self.features.fill(list(filter(None, needed)), self._device, self.trainer.precision if self.trainer else "")
+
+    def cache_features(self, network: Network, max_bytes: float) -> None:
+        """Serve the features of the network's frozen backbone in place of images."""
+        self.features, self.training = FeatureCache(network, max_bytes), feature_pipeline(self.spec, self.augment)
+
+    def setup(self, stage: str | None = None) -> None:
+        """Read the splits, and have the Trainer accumulate to the recipe's batch size unless it was given a number."""
+        if self.trainer and self.trainer.accumulate_grad_batches > 1:
+            self.accumulate = self.trainer.accumulate_grad_batches
+        accumulate = self.plan.accumulate
+        if self.trainer:
+            self.trainer.accumulate_grad_batches = accumulate
+            if self.features:  # only rank 0 has the backbone's weights yet
+                self.features.folder = self.trainer.strategy.broadcast(self.features.folder)
 
     @cached_property
     def splits(self) -> Splits:
-        return self.source.read(self.names, self.limit)
+        return read_splits(self.source, self.names, self.limit, self.protocol)
 
-    @cached_property
+    @property
     def plan(self) -> BatchPlan:
-        roomy = hardware.roomy_batch_size(self.trainer.strategy.root_device, self.input_size)
-        images = len(self.splits.train.records)
-        return plan_batches(
-            self.images_per_step, self.trainer.world_size, images, roomy, self.batch_size, self.accumulate
-        )
+        largest = hardware.max_batch_size(self._device, self.spec.input_size)
+        devices, images = self.trainer.world_size if self.trainer else 1, len(self.splits.train.records)
+        return plan_batches(self.images_per_step, devices, images, largest, self.batch_size, self.accumulate)
 
     @cached_property
     def preview(self) -> Batch:
         """A few unaugmented images to draw predictions on, unseen in training where there are such."""
-        split = self.splits.val or self.splits.test or self.splits.train
-        samples = Samples(spread(split.records, PREVIEW_IMAGES), self.scoring)
-        return collate([samples[Draw(place)] for place in range(len(samples))])
-
-    def setup(self, stage: str) -> None:
-        self.trainer.accumulate_grad_batches = self.plan.accumulate
+        dataset = DetectionDataset(self.splits.val or self.splits.test or self.splits.train, self.evaluation)
+        count = min(PREVIEW_IMAGES, len(dataset))
+        return collate([dataset[index * len(dataset) // count] for index in range(count)])
 
     def train_dataloader(self) -> DataLoader[Any]:
-        samples = Samples(self.splits.train.records, self.training, self.cache_gb * 1e9 / max(1, self._workers))
-        draws = ShuffledDraws(len(samples), self.plan, self.trainer.global_rank, self.seed, *self._start)
-        return self._loader(samples, draws)
+        caches = 1 if START_METHOD == "fork" else max(1, self._workers)  # only forked workers share one
+        if self.features:
+            dataset: DetectionDataset = self.features.dataset(self.splits.train, self.training)
+        else:
+            dataset = DetectionDataset(self.splits.train, self.training, self.cache_gb * 1e9 / caches)
+        return self._loader(dataset, TrainingSampler(len(dataset), self.plan, self._rank, self.seed, *self._start))
 
     def val_dataloader(self) -> DataLoader[Any] | list[Any]:
-        return self._scoring_loader(self.splits.val)
+        return self._evaluation_loader(self.splits.val)
 
     def test_dataloader(self) -> DataLoader[Any] | list[Any]:
-        return self._scoring_loader(self.splits.test)
+        return self._evaluation_loader(self.splits.test)
+
+    def predict_dataloader(self) -> DataLoader[Any] | list[Any]:
+        return self._evaluation_loader(self.splits.test or self.splits.val)
 
     def state_dict(self) -> dict[str, Any]:
-        """Where the next batch comes from."""
-        done = self.trainer.fit_loop.epoch_loop.batch_progress.current.ready
-        epochs, batch = divmod(done, int(self.trainer.num_training_batches))
-        return {"epoch": self.trainer.current_epoch + epochs, "batch": batch, "plan": list(self.plan)}
+        """Where the next batch comes from, and what the labels mean."""
+        assert self.trainer
+        loop = self.trainer.fit_loop
+        done = loop.epoch_loop.batch_progress.current.ready
+        epochs, batch = divmod(done, int(self.trainer.num_training_batches)) if done else (0, 0)
+        epoch = max(0, loop.epoch_progress.current.ready - 1) + epochs
+        return {"epoch": epoch, "batch": batch, "plan": list(self.plan), "classes": list(self.spec.classes)}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        if not (self.trainer and self.trainer.state.fn == "fit"):
+            return
         before = BatchPlan(*state_dict["plan"])
         if before.per_step != self.plan.per_step or (state_dict["batch"] and before != self.plan):
             raise UserError(
@@ -99,50 +128,30 @@ class DataModule(LightningDataModule):
             )
         self._start = (state_dict["epoch"], state_dict["batch"])
 
-    def _scoring_loader(self, split: Split | None) -> DataLoader[Any] | list[Any]:
-        if split is None:
-            return []
-        draws = scoring_draws(len(split.records), self.trainer.world_size, self.trainer.global_rank)
-        return self._loader(Samples(split.records, self.scoring), draws)
+    def teardown(self, stage: str) -> None:
+        self._start = (0, 0)
+
+    @property
+    def _device(self) -> torch.device:
+        return self.trainer.strategy.root_device if self.trainer else torch.device("cpu")
+
+    @property
+    def _rank(self) -> int:
+        return self.trainer.global_rank if self.trainer else 0
 
     @property
     def _workers(self) -> int:
         if self.num_workers is not None:
             return self.num_workers
-        return hardware.best_worker_count(self.trainer.strategy.root_device, self.trainer.num_devices)
+        return hardware.best_worker_count(self._device, self.trainer.num_devices if self.trainer else 1)
 
-    def _loader(self, samples: Samples, draws: Iterable[Draw]) -> DataLoader[Any]:
-        on_gpu = self.trainer.strategy.root_device.type == "cuda"
-        return make_loader(samples, draws, self.plan.per_device, self._workers, pin_memory=on_gpu)
+    def _evaluation_loader(self, split: Split | None) -> DataLoader[Any] | list[Any]:
+        if split is None:
+            return []
+        sampler = EvaluationSampler(len(split.records), self.plan.devices, self._rank)
+        # A spawned worker imports torch for itself, which is too much memory to keep between validations.
+        dataset = self.features.dataset(split) if self.features else DetectionDataset(split, self.evaluation)
+        return self._loader(dataset, sampler, persistent=START_METHOD == "fork")
 
-
-def make_loader(
-    samples: Samples, draws: Iterable[Draw], batch_size: int, workers: int, pin_memory: bool
-) -> DataLoader[Any]:
-    # OpenCV's own threads would only fight torch's, or the other workers.
-    cv2.setNumThreads(0)
-    return DataLoader(
-        samples,  # type: ignore[arg-type]  # a Dataset in all but name, as `data` doesn't import torch
-        batch_size,
-        sampler=draws,
-        num_workers=workers,
-        collate_fn=collate,
-        pin_memory=pin_memory,
-        persistent_workers=workers > 0,
-        worker_init_fn=_prepare_worker,
-    )
-
-
-def _prepare_worker(_worker: int) -> None:
-    cv2.setNumThreads(0)
-    gc.freeze()  # a collection would touch, and so copy, every object that came with the fork
-    # Terminals and schedulers signal every process, but the step in hand must finish before the run can be saved.
-    for number in STOP_SIGNALS:
-        signal.signal(number, signal.SIG_IGN)
-    sys.excepthook = _report_unless_orphaned
-
-
-def _report_unless_orphaned(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
-    """A worker outlives a killed run by seconds, and would print a traceback if it was handing a batch over."""
-    if not isinstance(error, EOFError | ConnectionError):
-        sys.__excepthook__(kind, error, trace)
+    def _loader(self, dataset: DetectionDataset, keys: Sampler[SampleKey], persistent: bool = True) -> DataLoader[Any]:
+        return make_loader(dataset, keys, self.plan.per_device, self._workers, self._device.type == "cuda", persistent)

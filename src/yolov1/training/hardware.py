@@ -6,27 +6,34 @@ from contextlib import suppress
 from pathlib import Path
 
 import torch
+from lightning import Trainer
 
-MOST_WORKERS = 16
+from yolov1.inference.eager import has_usable_gpu
+
+MAX_WORKERS = 16
 
 
 def device_type(accelerator: str) -> str:
-    """Lightning's name for an accelerator, as torch's."""
-    if accelerator not in ("auto", "gpu"):
-        return accelerator
-    return "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
+    """torch's name for an accelerator. `auto` takes only what is known to be right: a usable NVIDIA GPU, or the CPU.
+
+    Apple's MPS gets some of our operations wrong in torch versions that we allow, so it has to be asked for.
+    """
+    if accelerator == "gpu":
+        return "mps" if torch.backends.mps.is_available() else "cuda"
+    if accelerator == "auto":
+        return "cuda" if has_usable_gpu() else "cpu"
+    return accelerator
 
 
 def best_precision(device: str) -> str:
-    """bfloat16 only where the hardware computes in it: emulated, it is far slower than float32."""
-    if device == "cuda":
-        faster = torch.cuda.is_available() and torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        faster = device == "cpu" and torch.cpu._is_avx512_bf16_supported()
-    return "bf16-mixed" if faster else "32-true"
+    """Mixed precision only where the hardware computes in it: emulated, it is far slower than float32."""
+    if device == "cuda" and torch.cuda.is_available():
+        major = torch.cuda.get_device_capability()[0]
+        return "bf16-mixed" if major >= 8 else "16-mixed" if major == 7 else "32-true"
+    return "bf16-mixed" if device == "cpu" and torch.cpu._is_avx512_bf16_supported() else "32-true"
 
 
-def roomy_batch_size(device: torch.device, input_size: int) -> int:
+def max_batch_size(device: torch.device, input_size: int) -> int:
     """A batch that the largest of the paper's networks has room for. On a CPU, larger ones are no faster."""
     at_448 = 16
     if device.type == "cuda":
@@ -37,8 +44,28 @@ def roomy_batch_size(device: torch.device, input_size: int) -> int:
 
 def best_worker_count(device: torch.device, devices_on_node: int) -> int:
     """A GPU needs every spare core to feed it. On a CPU the network needs most of them itself."""
-    cores = available_cores() // devices_on_node
-    return min(MOST_WORKERS, (cores + 2) // 4 if device.type == "cpu" else max(1, cores - 1))
+    # srun binds each task to cores of its own. Lightning's launcher and torchrun leave the node's to all.
+    is_bound = "SLURM_PROCID" in os.environ and "LOCAL_RANK" not in os.environ
+    own_cores = int(os.environ.get("SLURM_CPUS_PER_TASK", 0)) if is_bound else 0
+    cores = min(own_cores, available_cores()) or available_cores() // devices_on_node
+    return min(MAX_WORKERS, (cores + 2) // 4 if device.type == "cpu" else max(1, cores - 1))
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """torch reports it on a CPU, and for a loader's worker that the kernel has killed, only in words."""
+    words = (
+        "can't allocate memory",
+        "not enough memory",
+        "killed by signal: Killed",
+        "Insufficient memory",
+        "shared memory",
+    )
+    return isinstance(error, MemoryError | torch.OutOfMemoryError) or any(each in str(error) for each in words)
+
+
+def describe_hardware(trainer: Trainer) -> str:
+    count = f"{trainer.world_size} x " if trainer.world_size > 1 else ""
+    return f"{count}{describe_device(trainer.strategy.root_device)}, {trainer.precision}"
 
 
 def describe_device(device: torch.device) -> str:

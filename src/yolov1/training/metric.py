@@ -8,9 +8,9 @@ from torch import Tensor
 from torchmetrics import Metric
 from torchmetrics.utilities import dim_zero_cat
 
-from yolov1.evaluation.scores import Protocol, Scores, score
+from yolov1.core.structures import Array, Detections, Split
+from yolov1.evaluation.scores import Scores, evaluate
 from yolov1.evaluation.table import DetectionTable
-from yolov1.structures import Detections, Split
 
 
 class DetectionAP(Metric):
@@ -20,25 +20,29 @@ class DetectionAP(Metric):
     higher_is_better = True
     full_state_update = False
 
-    places: list[Tensor]
+    indices: list[Tensor]
     rows: list[Tensor]
 
-    def __init__(self, split: Split, protocol: Protocol) -> None:
+    def __init__(self, split: Split) -> None:
         super().__init__(compute_with_cache=False)
-        self.split, self.protocol = split, protocol
-        self.add_state("places", [], dist_reduce_fx="cat")
+        self.split = split
+        self.add_state("indices", [], dist_reduce_fx="cat")
         self.add_state("rows", [], dist_reduce_fx="cat")
 
-    def update(self, places: Sequence[int], detections: Sequence[Detections]) -> None:
-        """`places` says where in the split each image is."""
-        rows = DetectionTable.of(places, detections).rows
-        self.places.append(torch.tensor(places, dtype=torch.int64, device=self.device))
+    def update(self, indices: Sequence[int], detections: Sequence[Detections]) -> None:
+        """`indices` are the images' indices in the split."""
+        rows = DetectionTable.of(indices, detections).rows
+        self.indices.append(torch.tensor(indices, dtype=torch.int64, device=self.device))
         self.rows.append(torch.tensor(rows, dtype=torch.float32, device=self.device).flatten())
 
-    def compute(self) -> Scores:
-        """Over the images that were seen."""
-        seen = np.sort(dim_zero_cat(self.places).cpu().numpy())
-        table = DetectionTable.from_flat(dim_zero_cat(self.rows).cpu().numpy())
+    def compute(self) -> tuple[Array, Array]:
+        """The indices and the rows of all the ranks."""
+        return dim_zero_cat(self.indices).cpu().numpy(), dim_zero_cat(self.rows).cpu().numpy()
+
+    def scores(self) -> Scores:
+        """The scores over the images that were seen."""
+        seen, rows = self.compute()
+        table = DetectionTable.from_flat(rows)
         # In the split's order, so that equal scores rank the same however the ranks shared the images.
         table = DetectionTable(table.rows[np.argsort(table.images, kind="stable")])
-        return score(*table.within(self.split, seen), self.protocol)
+        return evaluate(*table.within(self.split, np.sort(seen)))

@@ -1,135 +1,200 @@
-"""What training a detector and pretraining a classifier share."""
+"""The LightningModule that detectors and classifiers share."""
 
-import copy
 from abc import ABC, abstractmethod
-from collections import defaultdict
-from typing import Any, NamedTuple
+from collections.abc import Callable, Collection
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 import torch
-from lightning import LightningModule, Trainer
+from lightning import Callback, LightningModule
+from lightning.pytorch.utilities.types import OptimizerLRSchedulerConfig
 from torch import Tensor
 from torch.optim import Optimizer
 
+from yolov1.core.errors import UserError
+from yolov1.core.migration import FORMAT
+from yolov1.core.parts import Part
+from yolov1.core.spec import ModelSpec
+from yolov1.core.structures import Batch, Detections, Split
+from yolov1.core.trust import check_trust
+from yolov1.data import fingerprints
 from yolov1.evaluation.scores import Scores
+from yolov1.models.depthwise import speed_up_depthwise
 from yolov1.models.network import Network
-from yolov1.structures import Batch, Detections, Split
-from yolov1.training.datamodule import DataModule
+from yolov1.training.callbacks.ema import EMA
+from yolov1.training.checkpoint_file import CheckpointFile
+from yolov1.training.optimization import make_optimizer, make_scheduler
 from yolov1.training.settings import OptimSettings
+from yolov1.weights.file import save_weights
 
 
 class Result(NamedTuple):
-    """Of one pass over a split."""
+    """The metrics of one validation or test pass."""
 
     metrics: dict[str, float]
     headline: str
     scores: Scores | None = None  # a detector's
 
 
-def log_row(trainer: Trainer, metrics: dict[str, float]) -> None:
-    """Unlike `self.log`, this counts steps the same in a resumed run."""
-    for logger in trainer.loggers:
-        logger.log_metrics({"epoch": trainer.current_epoch, **metrics}, trainer.global_step)
-
-
 class TrainingModule(LightningModule, ABC):
-    ranked_by: str  # the metric that picks the weights to keep
+    monitor: str  # the validation metric that picks the weights to keep
 
-    def __init__(self, network: Network, data: DataModule, optim: OptimSettings) -> None:
+    def __init__(
+        self,
+        spec: dict[str, Any],
+        loss: Part,
+        optim: dict[str, Any],
+        seed: int = 0,
+        frozen_stride: int | Literal["all"] | None = None,
+        compile: bool = False,
+    ) -> None:
+        """The arguments are plain data, so that a checkpoint holds them and still loads without unpickling."""
         super().__init__()
-        self.network, self.data, self.optim = network, data, optim
-        self.average = copy.deepcopy(network).requires_grad_(False) if optim.average_decay else None
+        self.save_hyperparameters(logger=False)
+        torch.manual_seed(seed)
+        self.network, self.optim = Network(ModelSpec.checked(spec)), OptimSettings.checked(optim)
+        self.loss = self.network.make_loss(loss)
+        if frozen_stride:
+            self.network.backbone.freeze(frozen_stride)
+        if not compile:
+            speed_up_depthwise(self.network)
+        self.lr = self.optim.lr  # where Lightning's Tuner looks for it
+        self.ema = EMA(self.optim.ema_decay) if self.optim.ema_decay else None
+        self.initial_weights, self.loaded = "random", ""  # where the weights came from, and which parts did
+        self.trained_on: set[bytes] = set()  # the images' fingerprints
+        self.sends_to_loggers = True  # `Monitor` turns it off, and writes averaged rows
         self.result: Result | None = None
+        self._compiled: Callable[[Tensor], Any] | None = None
 
-    @abstractmethod
-    def loss_terms(self, output: Tensor, batch: Batch) -> dict[str, Tensor]: ...
+    @classmethod
+    def load_from_checkpoint(  # type: ignore[override]
+        cls, checkpoint_path: str | Path, map_location: Any = "cpu", trust: Collection[str] = (), **changes: Any
+    ) -> Self:
+        """As Lightning's, but the checkpoint may name only our parts, the libraries', and those in `trust`."""
+        checkpoint = CheckpointFile().load_checkpoint(checkpoint_path)
+        if not isinstance(saved := checkpoint.get("hyper_parameters"), dict):
+            raise UserError(f"{checkpoint_path} doesn't describe its network. Resume its run, or use its weights file.")
+        parts = ModelSpec.checked(saved["spec"]).parts | OptimSettings.checked(saved["optim"]).parts
+        check_trust(parts | {"model.loss": saved["loss"]}, trust, checkpoint_path)
+        options = {key: changes.pop(key, None) for key in ("strict", "weights_only", "hparams_file")}
+        module = cls(**saved | changes)
+        module.load_state_dict(checkpoint["state_dict"], strict=options["strict"] is not False)
+        module.on_load_checkpoint(checkpoint)
+        return module.to(map_location or "cpu")
 
-    @abstractmethod
-    def predict(self, images: Tensor, sizes: list[tuple[int, int]]) -> list[Detections]:
-        """images: (N, side, side, 3) RGB uint8. Boxes come in pixels of `sizes`, which are widths and heights."""
-
-    @abstractmethod
-    def start_scoring(self, split: Split) -> None: ...
-
-    @abstractmethod
-    def score_batch(self, batch: Batch, counts: Tensor) -> None:
-        """`counts` is (N,) bool: false for the images that only fill up a rank's share."""
-
-    @abstractmethod
-    def finish_scoring(self) -> Result: ...
+    def save(self, path: str | Path, **facts: Any) -> None:
+        """Write the weights file that `predict`, `eval` and `export` take. `facts` are further fields of its header."""
+        packed = fingerprints.pack(self.trained_on) or None
+        save_weights(Path(path), self.averaged_network, step=self.global_step, trained_on=packed, **facts)
 
     @property
-    def scored_network(self) -> Network:
-        """The network that is validated and saved."""
-        return self.average or self.network
+    def averaged_network(self) -> Network:
+        """The network that is saved: the EMA while there is one in training."""
+        return (self.ema and self.ema.network) or self.network
+
+    def forward(self, images: Tensor) -> Any:
+        """The head's output for (N, side, side, 3) RGB uint8, or for (N, 3, side, side) floats from 0 to 1."""
+        if isinstance(images, Tensor) and images.is_floating_point() and images.shape[1] == 3:
+            images = 255 * images.permute(0, 2, 3, 1)
+        return (self._compiled if self._compiled and self.training else self.network)(images)
+
+    # Training
+
+    def configure_callbacks(self) -> list[Callback]:
+        return [self.ema] if self.ema else []
+
+    def configure_optimizers(self) -> OptimizerLRSchedulerConfig:
+        # A fused optimiser undoes float16's loss scaling itself, which is too late for clipping.
+        optimizer = make_optimizer(self.named_parameters(), self.optim, self.lr, self.trainer.precision != "16-mixed")
+        return {
+            "optimizer": optimizer,
+            "lr_scheduler": make_scheduler(optimizer, self.optim, self.trainer, self.monitor),
+        }
+
+    def configure_gradient_clipping(
+        self, optimizer: Optimizer, gradient_clip_val: float | None = None, gradient_clip_algorithm: str | None = None
+    ) -> None:
+        # Lightning's own clipping refuses fused optimisers.
+        if gradient_clip_val and gradient_clip_algorithm == "value":
+            torch.nn.utils.clip_grad_value_(self.parameters(), gradient_clip_val)
+        elif norm := gradient_clip_val or self.optim.max_gradient_norm:
+            torch.nn.utils.clip_grad_norm_(self.parameters(), norm)
+
+    def on_train_start(self) -> None:
+        self.result = None
+        self._compiled = torch.compile(self.network.forward) if self.hparams["compile"] else None
+        split = getattr(getattr(self.trainer.train_dataloader, "dataset", None), "split", None)
+        if split and self.trainer.is_global_zero and not self.network.spec.is_classifier:
+            self.trained_on |= fingerprints.fingerprints_of(split)
 
     def on_train_batch_start(self, batch: Batch, batch_idx: int) -> None:
         # Dropout then depends on where in the run we are, and a checkpoint needs no generator's state.
-        where = (self.data.seed, self.current_epoch, batch_idx, self.global_rank)
+        where = (self.hparams["seed"], self.current_epoch, batch_idx, self.global_rank)
         torch.manual_seed(np.random.SeedSequence(where).generate_state(1).item())
 
     def training_step(self, batch: Batch) -> dict[str, Any]:
-        terms = self.loss_terms(self.network(batch.images), batch)
-        values = torch.stack(list(terms.values()))
-        return {"loss": values.sum(), "names": list(terms), "values": values.detach()}
+        terms = self.loss(self(batch.images), batch.boxes, batch.labels)
+        if not isinstance(terms, dict):
+            raise UserError('model.loss must return a dict of named terms, such as {"box": tensor}.')
+        loss = torch.stack(list(terms.values())).sum()
+        logged = {"loss": loss.detach()} | {f"loss_{name}": term.detach() for name, term in terms.items()}
+        rate = max(group["lr"] for group in self.trainer.optimizers[0].param_groups)
+        for name, value in (logged | {"lr": torch.tensor(rate)}).items():
+            # The progress bar reads its values at every step, which would make a GPU wait.
+            self.log(name, value, prog_bar=name == "loss" and loss.is_cpu, logger=self.sends_to_loggers and None)
+        return {"loss": loss, "logged": logged, "lr": rate}
 
-    def configure_optimizers(self) -> Optimizer:
-        members = defaultdict(list)
-        for name, parameter in self.network.named_parameters():
-            if parameter.requires_grad:
-                # As in darknet, biases and the scales of batch norm don't decay.
-                is_exempt = parameter.ndim == 1 or name.endswith("bias")
-                members[is_exempt, self.optim.backbone_share if name.startswith("backbone.") else 1].append(parameter)
-        groups = [
-            {"params": parameters, "weight_decay": 0.0 if is_exempt else self.optim.weight_decay, "share": share}
-            for (is_exempt, share), parameters in sorted(members.items())
-        ]
-        # A fused optimiser undoes float16's loss scaling itself, which is too late for clipping.
-        fused = self.trainer.precision != "16-mixed"
-        if self.optim.name == "sgd":
-            return torch.optim.SGD(groups, self.optim.lr, self.optim.momentum, fused=fused)
-        return torch.optim.AdamW(groups, self.optim.lr, (self.optim.momentum, 0.999), fused=fused)
+    def on_train_end(self) -> None:
+        self._compiled = None
 
-    def configure_gradient_clipping(self, optimizer: Optimizer, *args: Any, **kwargs: Any) -> None:
-        # Lightning's own clipping refuses fused optimisers.
-        if self.optim.max_gradient_norm:
-            torch.nn.utils.clip_grad_norm_(self.network.parameters(), self.optim.max_gradient_norm)
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        checkpoint |= {"format": FORMAT, "trained_on": fingerprints.pack(self.trained_on)}
 
-    def optimizer_step(self, *args: Any, **kwargs: Any) -> None:
-        super().optimizer_step(*args, **kwargs)
-        if self.average and self.optim.average_decay:
-            # Early on the average is short, or the initial weights would linger in it.
-            decay = min(self.optim.average_decay, self.global_step / (self.global_step + 10))
-            pairs = zip(self.average.state_dict().values(), self.network.state_dict().values(), strict=True)
-            averaged, current = zip(*(pair for pair in pairs if pair[0].is_floating_point()), strict=True)
-            torch._foreach_lerp_(averaged, current, 1 - decay)
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        self.trained_on |= fingerprints.unpack(checkpoint.get("trained_on"))
+
+    # Validation and test
+
+    @abstractmethod
+    def predict(self, network: Network, images: Tensor, sizes: list[tuple[int, int]]) -> list[Detections]:
+        """images: (N, side, side, 3) RGB uint8. Boxes come in pixels of `sizes`, which are widths and heights."""
+
+    @abstractmethod
+    def start_evaluation(self, split: Split) -> None: ...
+
+    @abstractmethod
+    def evaluate_batch(self, batch: Batch, counts: Tensor) -> None:
+        """`counts` is (N,) bool: false for the images that only fill up a rank's shard."""
+
+    @abstractmethod
+    def finish_evaluation(self) -> Result: ...
 
     def on_validation_epoch_start(self) -> None:
-        self.start_scoring(self._scored_split)
+        loader: Any = self.trainer.test_dataloaders if self.trainer.testing else self.trainer.val_dataloaders
+        self._images = len(loader.dataset)
+        self.start_evaluation(loader.dataset.split)
 
     def validation_step(self, batch: Batch) -> None:
         # In float32, so that the figure is the one that the saved weights get from `yolov1 eval`.
         with torch.autocast(self.device.type, enabled=False):
-            self.score_batch(batch, batch.places < len(self._scored_split.records))
+            self.evaluate_batch(batch, batch.indices < self._images)
 
     def on_validation_epoch_end(self) -> None:
-        result = self.finish_scoring()
-        prefix = "test" if self.trainer.testing else "val"
+        if self.trainer.sanity_checking:
+            return
+        result, prefix = self.finish_evaluation(), "test" if self.trainer.testing else "val"
         self.result = result._replace(metrics={f"{prefix}_{name}": value for name, value in result.metrics.items()})
-        if self.trainer.validating:
-            log_row(self.trainer, self.result.metrics)
+        # Every rank has the same values already.
+        self.log_dict(
+            self.result.metrics, prog_bar=True, logger=self.sends_to_loggers and None, reduce_fx="max", sync_dist=True
+        )
 
-    def on_test_epoch_start(self) -> None:
-        self.on_validation_epoch_start()
+    on_test_epoch_start, test_step, on_test_epoch_end = (
+        on_validation_epoch_start,
+        validation_step,
+        on_validation_epoch_end,
+    )
 
-    def test_step(self, batch: Batch) -> None:
-        self.validation_step(batch)
-
-    def on_test_epoch_end(self) -> None:
-        self.on_validation_epoch_end()
-
-    @property
-    def _scored_split(self) -> Split:
-        split = self.data.splits.test if self.trainer.testing else self.data.splits.val
-        assert split is not None
-        return split
+    def predict_step(self, batch: Batch) -> list[Detections]:
+        return self.predict(self.network, batch.images, [(width, height) for width, height in batch.sizes.tolist()])

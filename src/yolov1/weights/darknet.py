@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,15 +10,16 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from yolov1.errors import UserError
+from yolov1.core.errors import UserError
+from yolov1.core.layer_specs import Connected, Conv, Layer, Local, MaxPool
+from yolov1.core.parts import TARGET, Part
+from yolov1.core.spec import ModelSpec
 from yolov1.models.layers import LocallyConnected, Shape, build_layers
 from yolov1.models.network import Network
 from yolov1.models.tables import BACKBONES, neck_table
-from yolov1.rows import Connected, Conv, Layer, Local, MaxPool
-from yolov1.spec import ModelSpec, NeckSpec
 from yolov1.weights.darknet_cfg import Cfg, read_cfg
 
-DARKNET_EPSILON = 1e-6  # which it adds to the deviation, where torch adds its own to the variance
+DARKNET_EPSILON = 1e-6  # which it adds to the standard deviation, where torch adds its own to the variance
 
 
 def import_darknet(cfg_path: Path, weights: Path, names: Sequence[str] | None, usual_names: Sequence[str]) -> Network:
@@ -39,12 +40,16 @@ def import_darknet(cfg_path: Path, weights: Path, names: Sequence[str] | None, u
             raise UserError(f"--names must have {count} different names, one on each line, to fit {cfg_path}.")
         described = _describe_detector(cfg, names)
     else:
-        described = _describe_backbone(layers) | {"head": {"kind": "classifier"}, "classes": ["none"]}
+        described = _describe_backbone(layers) | {
+            "head": _part("ClassifierHead"),
+            "task": "classification",
+            "classes": ["none"],
+        }
     common = {"input_size": cfg.input_size, "resize": "aligned_corners", "grid_size": 7, "boxes_per_cell": 2}
     network = Network(ModelSpec.checked(common | described, cfg_path))
     _fill(network, torch.from_numpy(values), is_transposed)
     network.backbone.mean.fill_(127.5 if cfg.is_centred else 0)
-    network.backbone.deviation.fill_(127.5 if cfg.is_centred else 255)
+    network.backbone.std.fill_(127.5 if cfg.is_centred else 255)
     return network.eval()
 
 
@@ -91,11 +96,17 @@ def _describe_backbone(trunk: list[Layer]) -> dict[str, Any]:
         trunk = [replace(layer, unnormalised=False) if isinstance(layer, Conv) else layer for layer in trunk]
     for name, table in BACKBONES.items():
         added = [layer for layer in trunk[len(table) :] if isinstance(layer, Conv)]
-        neck = NeckSpec(width=added[0].filters if added else 1, strides=tuple(layer.stride for layer in added))
-        if trunk == table + neck_table(neck):
-            return {"backbone": {"name": name}, "neck": neck, "batch_norm": batch_norm}
-    backbone = {"name": "darknet", "layers": trunk}
-    return {"backbone": backbone, "neck": NeckSpec(width=1, strides=()), "batch_norm": batch_norm}
+        width, strides = added[0].filters if added else 1, [layer.stride for layer in added]
+        if trunk == table + neck_table(width, strides):
+            backbone = _part("TableBackbone", name=name)
+            break
+    else:
+        backbone, width, strides = _part("TableBackbone", name="darknet", layers=[*map(asdict, trunk)]), 1, []
+    return {"backbone": backbone, "neck": _part("ConvNeck", width=width, strides=strides), "batch_norm": batch_norm}
+
+
+def _part(kind: str, /, **settings: Any) -> Part:
+    return {TARGET: f"yolov1.models.{kind}", **settings}
 
 
 def _describe_detector(cfg: Cfg, names: Sequence[str]) -> dict[str, Any]:
@@ -109,7 +120,7 @@ def _describe_detector(cfg: Cfg, names: Sequence[str]) -> dict[str, Any]:
     if {Conv, MaxPool} & {*kinds} or (Connected in kinds and Local in kinds[kinds.index(Connected) :]):
         raise cfg.detection.refusal("needs the layers in order: convolutions and pools, local, connected")
     grid = {"grid_size": side, "boxes_per_cell": boxes_per_cell, "classes": names}
-    return _describe_backbone(trunk) | grid | {"head": {"kind": "table", "layers": hidden}}
+    return _describe_backbone(trunk) | grid | {"head": _part("TableHead", layers=[*map(asdict, hidden)])}
 
 
 @torch.no_grad()

@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from yolov1.errors import UserError
-from yolov1.files import read_text
-from yolov1.rows import Connected, Conv, Dropout, Layer, Local, MaxPool
+from yolov1.core.errors import UserError
+from yolov1.core.files import read_text
+from yolov1.core.layer_specs import Connected, Conv, Dropout, Layer, Local, MaxPool
 
 ALIASES = {"network": "net", "conv": "convolutional", "conn": "connected", "max": "maxpool", "avg": "avgpool"}
 

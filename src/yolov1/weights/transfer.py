@@ -5,9 +5,12 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from yolov1.errors import UserError
+from yolov1.core.errors import UserError
+from yolov1.core.parts import TARGET, name_of
+from yolov1.core.spec import ModelSpec
+from yolov1.models.backbones import ViTBackbone
+from yolov1.models.heads import DenseHead
 from yolov1.models.network import Network
-from yolov1.spec import ModelSpec
 from yolov1.weights.file import read_tensors
 from yolov1.weights.header import SHIPPED, read_header
 
@@ -33,34 +36,45 @@ def transfer_weights(network: Network, path: Path) -> str:
             loaded.append(f"{name} ({copied})")
         elif name == "backbone":
             raise UserError(
-                f"model.weights: the backbone in {path} doesn't fit this model. It was trained with "
-                f"model.backbone.name={source.backbone.name} model.batch_norm={str(source.batch_norm).lower()} "
+                f"model.weights: the backbone in {path} doesn't fit this model. It is {name_of(source.backbone)}, with "
+                f"model.batch_norm={str(source.batch_norm).lower()} "
                 f"model.input_size={source.input_size}. model=from_weights takes all that from the file."
             )
         else:
             fresh.append(name)
-    origin = "the shipped detector" if path == SHIPPED else path
+    origin = "the shipped detector" if path == SHIPPED else str(path)
+    if path != SHIPPED and not source.is_classifier and source.input_size != network.spec.input_size:
+        origin = f"{origin}, which was trained at {source.input_size} pixels (model=from_weights keeps that)"
     return f"loaded {', '.join(loaded)} from {origin}" + (f"; random {' and '.join(fresh)}" if fresh else "")
 
 
 def _copy(part: nn.Module, offered: Tensors) -> str | None:
-    """All or nothing."""
-    if {key: value.shape for key, value in offered.items()} != {k: v.shape for k, v in part.state_dict().items()}:
+    """Copy all of the part, or nothing if any tensor has another shape. A ViT resamples its position embedding."""
+    resampled = {"layers.model.pos_embed": None} if isinstance(getattr(part, "layers", None), ViTBackbone) else {}
+    own, given = (
+        {key: value.shape for key, value in each.items()} | resampled for each in (part.state_dict(), offered)
+    )
+    if own != given:
         return None
     part.load_state_dict(offered)
     return f"{sum(parameter.numel() for parameter in part.parameters()):,} parameters"
 
 
 def _copy_head(head: nn.Module, spec: ModelSpec, offered: Tensors, source: ModelSpec) -> str | None:
-    """An output layer of the right shape may still mean something else."""
-    if spec.head.kind == source.head.kind == "dense":
+    """Copy as much of the head as keeps its meaning. An output layer of the right shape may be for other classes."""
+    if isinstance(head, DenseHead) and spec.head[TARGET] == source.head[TARGET] and _only_rows_differ(head, offered):
         return _copy_rows(head, spec.classes, offered, source.classes)
     if (source.classes, source.boxes_per_cell) == (spec.classes, spec.boxes_per_cell):
         return _copy(head, offered)
-    *hidden, weight, bias = own = head.state_dict()
-    if hidden and _copy(head, offered | {key: own[key] for key in (weight, bias)}):
+    own = head.state_dict()
+    if len(own) > 2 and _copy(head, offered | dict(list(own.items())[-2:])):
         return "all but its last layer"
     return None
+
+
+def _only_rows_differ(head: nn.Module, offered: Tensors) -> bool:
+    own = head.state_dict()
+    return own.keys() == offered.keys() == {"weight", "bias"} and own["weight"].shape[1:] == offered["weight"].shape[1:]
 
 
 @torch.no_grad()

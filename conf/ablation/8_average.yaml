@@ -1,8 +1,0 @@
-# @package _global_
-# A moving average of the weights is scored.
-defaults:
-  - 9_mosaic
-  - _self_
-
-augment:
-  mosaic: 0

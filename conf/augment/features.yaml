@@ -1,0 +1,6 @@
+# What can be done to cached features.
+defaults:
+  - flip
+  - _self_
+
+jitter: 0.15

@@ -1,6 +1,0 @@
-# One or more grids, each with the backbone's coarser maps merged in.
-kind: pyramid
-width: 128
-strides: [16] # pixels to a cell: one grid for each
-depth: 3 # blocks at each level
-separable: true # depthwise convolutions, which suit a CPU

@@ -1,0 +1,2 @@
+_target_: torch.optim.Adam
+betas: [0.9, 0.999]

@@ -1,0 +1,2 @@
+_target_: mine.StridedBackbone
+widths: [16, 32, 64, 96]

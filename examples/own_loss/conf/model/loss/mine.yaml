@@ -1,0 +1,2 @@
+_target_: mine.SparseLoss
+penalty: 0.1

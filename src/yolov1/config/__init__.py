@@ -1,0 +1,1 @@
+"""Composing a config, checking it, and turning it into objects."""

@@ -1,0 +1,64 @@
+"""Reading text, and writing files that are whole or absent."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from yolov1.core.errors import UserError
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+
+
+def read_lines(path: Path) -> list[str]:
+    """Stripped, and without blank ones."""
+    return list(filter(None, map(str.strip, read_text(path).splitlines())))
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A file to write, which takes the place of `path` only once all of it is on the disk."""
+    partial = path.with_name(f".{path.name}.partial")  # beside the target: a rename is atomic within one file system
+    try:
+        with partial.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as error:
+        raise UserError(f"Could not write {path}: {error.strerror}. Any earlier version of it is intact.") from error
+    finally:
+        if os.path.lexists(partial):
+            partial.unlink()
+
+
+def write_file(path: Path, content: bytes | str) -> None:
+    with replacing(path) as file:
+        file.write(content.encode() if isinstance(content, str) else content)
+
+
+def prepare_new_file(path: Path, option: str = "--out") -> None:
+    """For a command's output, before the work starts."""
+    if os.path.lexists(path):
+        raise UserError(f"{path} exists, and is not overwritten. Delete it, or give another {option}.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+
+
+def walk(folder: Path, skip: Callable[[Path], bool], above: frozenset[str] = frozenset()) -> Iterator[Path]:
+    """The files in order of name and through links, without hidden ones and the subfolders to `skip`."""
+    if (real := os.path.realpath(folder)) in above:
+        return
+    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+        path = folder / entry.name
+        if entry.name.startswith((".", "__MACOSX", "@eaDir")):
+            continue
+        if not entry.is_dir():
+            yield path
+        elif not skip(path):
+            yield from walk(path, skip, above | {real})

@@ -1,0 +1,1 @@
+"""The data sets: VOC, ImageNet, shapes, People-Art and your own."""

@@ -1,0 +1,60 @@
+"""From a network's boxes and scores to detections: a threshold, then non-maximum suppression within each class."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from yolov1.core.structures import Array, Detections
+
+# Darknet's settings for scoring. A threshold this low keeps the whole precision-recall curve.
+EVALUATION_THRESHOLD = 0.001
+NMS_IOU = 0.5
+
+# A finer grid than the paper's has a long tail of faint scores, which adds nothing to the AP but time and memory.
+PAPER_BOXES = 7 * 7 * 3
+FAINT = 0.1
+MAX_CANDIDATES, MAX_DETECTIONS = 1000, 100  # only faint ones are dropped to keep to these
+
+
+def select_detections(
+    boxes: Array,
+    scores: Array,
+    sizes: Sequence[tuple[int, int]],
+    classes: tuple[str, ...],
+    threshold: float = EVALUATION_THRESHOLD,
+    nms_iou: float = NMS_IOU,
+) -> list[Detections]:
+    """Every class of every box is a candidate. As in darknet, boxes are clipped to the image only after suppression.
+
+    boxes: (N, K, 4) corners in fractions of the image. scores: (N, K, C). sizes: each image's width and height.
+    """
+    return [
+        Detections(*_select(*image, threshold, nms_iou), classes) for image in zip(boxes, scores, sizes, strict=True)
+    ]
+
+
+def _select(
+    boxes: Array, scores: Array, size: tuple[int, int], threshold: float, nms_iou: float
+) -> tuple[Array, Array, Array]:
+    extent = np.array(size * 2, np.float32)
+    pixels = boxes * extent
+    rectangles = np.hstack([pixels[:, :2], pixels[:, 2:] - pixels[:, :2]]).astype(np.float64)
+    passes = (scores > threshold) & np.isfinite(rectangles).all(axis=1, keepdims=True)
+    passes = _without_tail(passes, scores, MAX_CANDIDATES)
+    kept = np.zeros_like(passes)
+    for label in np.flatnonzero(passes.any(axis=0)):
+        rows = np.flatnonzero(passes[:, label])
+        survivors = cv2.dnn.NMSBoxes(rectangles[rows], scores[rows, label], 0, nms_iou)  # type: ignore[arg-type]
+        kept[rows[np.asarray(survivors, int)], label] = True
+    rows, labels = np.nonzero(_without_tail(kept, scores, MAX_DETECTIONS))
+    order = np.argsort(-scores[rows, labels], kind="stable")
+    rows, labels = rows[order], labels[order]
+    return pixels[rows].clip(0, extent), scores[rows, labels], labels
+
+
+def _without_tail(chosen: Array, scores: Array, most: int) -> Array:
+    """chosen: (K, C) bool. scores: (K, C)."""
+    if len(scores) <= PAPER_BOXES or np.count_nonzero(chosen) <= most:
+        return chosen
+    return chosen & (scores >= min(FAINT, np.partition(scores[chosen], -most)[-most]))

@@ -1,0 +1,1 @@
+"""The losses. Each maps a head's output and the ground truth to named terms."""

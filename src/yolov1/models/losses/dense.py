@@ -1,0 +1,56 @@
+"""The loss of a dense head. Each setting is one step away from the paper's loss, and can be turned back."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+import torch
+from pydantic import Field, NonNegativeFloat, PositiveInt
+from torch import Tensor
+
+from yolov1.core.boxes import giou
+from yolov1.models import dense
+from yolov1.models.losses.assignment import assign
+
+
+@dataclass(frozen=True)
+class DenseLoss:
+    sides: tuple[int, ...]  # of the head's grids
+    cells_per_object: PositiveInt | None = 8  # None: the cell that holds its centre, as in the paper
+    gamma: Literal[0] | Annotated[float, Field(ge=1)] = 2.0  # 0: plain cross-entropy. Under 1, gradients are infinite
+    box: Literal["giou", "squared_error"] = "giou"
+    box_weight: NonNegativeFloat = 2.0
+    even_boxes: bool = False  # else an object with few cells, or a poor box so far, is hardly taught
+    coding = "dense"
+
+    def __call__(self, output: Tensor, boxes: Tensor, labels: Tensor) -> dict[str, Tensor]:
+        """Train on the sum of the terms.
+
+        output: (N, K, 4 + C). boxes: (N, M, 4) corners in fractions of the image. labels: (N, M), padded.
+        """
+        cells = dense.cells_of(self.sides, output.device)
+        predicted, logits = dense.split(output, cells)
+        pairs = assign(predicted, (scores := logits.sigmoid()).detach(), cells, boxes, labels, self.cells_per_object)
+
+        # Quality focal loss (Li et al., 2020): scores that are nearly right, as most background is, hardly count.
+        target = torch.zeros_like(logits).index_put((pairs.image, pairs.cell, pairs.label), pairs.quality)
+        class_error = torch.nn.functional.binary_cross_entropy_with_logits(logits, target, reduction="none")
+        class_error = class_error * (scores - target).abs() ** self.gamma
+
+        chosen = predicted[pairs.image, pairs.cell]
+        if self.box == "giou":
+            box_error = 1 - giou(chosen, pairs.box)
+        else:
+            size = cells.size[pairs.cell]
+            box_error = (_as_in_paper(chosen, size) - _as_in_paper(pairs.box, size)).square().sum(-1)
+
+        weights = pairs.weight if self.even_boxes else pairs.quality
+        return {
+            "class": class_error.sum() / pairs.quality.sum().clamp(min=1),
+            "box": self.box_weight * (box_error * weights).sum() / weights.sum().clamp(min=1),
+        }
+
+
+def _as_in_paper(boxes: Tensor, cell_size: Tensor) -> Tensor:
+    """(P, 4) corners -> (P, 4): the centre in cells, and the roots of width and height."""
+    centre, size = (boxes[:, :2] + boxes[:, 2:]) / 2, boxes[:, 2:] - boxes[:, :2]
+    return torch.cat([centre / cell_size, size.clamp(min=1e-6).sqrt()], dim=-1)

@@ -1,0 +1,1 @@
+"""Lightning's loggers, adapted so that a resumed run continues its record."""

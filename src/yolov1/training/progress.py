@@ -1,0 +1,32 @@
+"""How far a run has come, by the limits of its Trainer."""
+
+from lightning import Trainer
+from lightning.pytorch.callbacks import Timer
+
+
+def timer_of(trainer: Trainer) -> Timer | None:
+    """The callback that enforces `max_time`, if there is such a limit."""
+    timers = (each for each in trainer.callbacks if isinstance(each, Timer))  # type: ignore[attr-defined]
+    return next((timer for timer in timers if timer.time_remaining() is not None), None)
+
+
+def run_progress(trainer: Trainer, step: int) -> float:
+    """The fraction of the run that is over after `step` steps, by whichever limit is nearest.
+
+    Under a time limit every rank must call this, and all get rank 0's answer.
+    """
+    progress = step / max(1, trainer.estimated_stepping_batches)
+    if step and (timer := timer_of(trainer)):
+        elapsed = timer.time_elapsed()
+        progress = max(progress, trainer.strategy.broadcast(elapsed / (elapsed + (timer.time_remaining() or 0))))
+    return min(1, progress)
+
+
+def has_stepped(trainer: Trainer, batch_idx: int) -> bool:
+    """Whether this batch ended with an optimiser step, and not just with accumulated gradients."""
+    return (batch_idx + 1) % trainer.accumulate_grad_batches == 0
+
+
+def is_ending(trainer: Trainer) -> bool:
+    """Whether training stops after this batch. `min_epochs` and `min_steps` can hold a request to stop back."""
+    return trainer.should_stop and trainer.fit_loop._can_stop_early
