@@ -11,7 +11,8 @@ import cv2
 import numpy as np
 from harness import YOLOV1, Outcome, call, command
 
-from yolov1.core.images import read_image, write_image
+from yolov1.core.decoding import read_image
+from yolov1.core.images import write_image
 from yolov1.core.structures import Record
 from yolov1.data.datasets.voc import VOC_CLASSES
 from yolov1.data.formats.labels import LabelledBox

@@ -7,7 +7,7 @@ from harness import YOLOV1, Row, call, command, figure, figure_row, once, proces
 from inputs import Inputs
 
 from yolov1 import Detector
-from yolov1.core.images import read_image
+from yolov1.core.decoding import read_image
 from yolov1.core.timer import measure
 
 

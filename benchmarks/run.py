@@ -16,8 +16,8 @@ from pathlib import Path
 
 from inputs import Inputs
 
+from yolov1.core.drawing import DEJAVU
 from yolov1.core.process import NO_CALLS_HOME
-from yolov1.inference.drawing import DEJAVU
 
 SECTIONS = ("starting", "reading", "loading", "training", "validating", "scoring", "prediction", "runtimes", "demo")
 

@@ -11,7 +11,7 @@ from inputs import Inputs
 from plain_pytorch import untrained
 
 from yolov1 import Detector
-from yolov1.core.images import read_image
+from yolov1.core.decoding import read_image
 from yolov1.core.timer import measure
 from yolov1.export.int8 import quantise
 from yolov1.export.onnx_file import to_onnx

@@ -135,7 +135,7 @@ def train_here(folder, *overrides, **options):
     """Train in this process, which saves the seconds that importing takes."""
     from yolov1 import train
 
-    return train(load_config(*overrides, "data.num_workers=0", f"hydra.run.dir={folder}", **options))
+    return train(load_config(*overrides, "++data.num_workers=0", f"hydra.run.dir={folder}", **options))
 
 
 def from_darknet_order(flat, side, boxes_per_cell, classes):

@@ -1,7 +1,9 @@
 """One small data set, written as each tool would write it."""
 
 import json
+import zlib
 
+import numpy as np
 from helpers import object_xml
 from PIL import Image
 
@@ -27,6 +29,21 @@ def write(path, content):
 def picture(path, size=(WIDTH, HEIGHT), **options):
     path.parent.mkdir(parents=True, exist_ok=True)
     Image.effect_noise(size, 40).convert("RGB").save(path, **options)
+
+
+def scene(seed, size=(WIDTH, HEIGHT)):
+    """A smooth picture that is unlike that of any other seed."""
+    patches = np.random.default_rng(zlib.crc32(str(seed).encode())).integers(0, 256, (8, 10, 3), np.uint8)
+    return Image.fromarray(patches).resize(size, Image.Resampling.BICUBIC)
+
+
+def labelled(folder, names, label="0 0.5 0.5 0.4 0.5\n", suffix=".txt"):
+    """Distinct pictures, each with this label file beside it. A number stands for that many names."""
+    images = [folder / f"{name}.jpg" for name in ([f"p{n}" for n in range(names)] if isinstance(names, int) else names)]
+    for image in images:
+        write(image.with_suffix(suffix), label)
+        scene(image.parts[-3:]).save(image)
+    return images
 
 
 def as_xml(objects, size=(WIDTH, HEIGHT)):

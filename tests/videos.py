@@ -15,13 +15,17 @@ def scene():
     return image
 
 
-def write_video(path, image, frames=12, rate=Fraction(30000, 1001), rotation=0, codec="libx264", **options):
+def write_video(
+    path, image, frames=12, rate=Fraction(30000, 1001), rotation=0, mirror=None, codec="libx264", **options
+):
+    """`image` is shown for `frames` frames, or is a list of frames."""
+    images = image if isinstance(image, list) else [image] * frames
     with av.open(str(path), "w", **options) as container:
         stream = container.add_stream(codec, rate)
-        stream.cctx.height, stream.cctx.width = image.shape[:2]
-        if rotation:
-            stream.set_display_rotation(rotation)
-        for _ in range(frames):
+        stream.cctx.height, stream.cctx.width = images[0].shape[:2]
+        if rotation or mirror:
+            stream.set_display_rotation(rotation, hflip=mirror == "hflip", vflip=mirror == "vflip")
+        for image in images:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(image), "rgb24")))
         container.mux(stream.encode())
     return path

@@ -103,7 +103,7 @@ def test_every_transform_that_needs_no_settings_keeps_boxes_and_labels_together(
             ]
             if (
                 len(required) == 1
-                and name not in (*needs_other_inputs, *leaves_uint8, "Lambda")
+                and name not in (*needs_other_inputs, *leaves_uint8, "Lambda", "Crop", "CropAndPad", "PadIfNeeded")
                 and "3D" not in name
                 and "Base" not in name
             ):

@@ -29,8 +29,13 @@ def objects_in(dataset):
     }
 
 
+def problems_in(dataset):
+    """Without the notes on stale paths, which some of the layouts have."""
+    return [problem for problem in dataset.problems if not problem.message.endswith(" taken.")]
+
+
 def only_problem(root):
-    (problem,) = read_dataset(root).problems
+    (problem,) = problems_in(read_dataset(root))
     return problem
 
 
@@ -39,7 +44,7 @@ def test_every_layout_gives_the_same_boxes_and_is_left_as_it_was(tmp_path, layou
     root = make_set(tmp_path / "données", layout)
     before = contents_of(root)
     dataset = read_dataset(root)
-    assert (dataset.format, sorted(dataset.classes), dataset.problems) == (layout.split()[0], sorted(CLASSES), [])
+    assert (dataset.format, sorted(dataset.classes), problems_in(dataset)) == (layout.split()[0], sorted(CLASSES), [])
     assert objects_in(dataset) == OBJECTS
     assert contents_of(root) == before
 
@@ -54,7 +59,7 @@ def test_files_as_people_save_them(tmp_path, layout):
         else:
             file.rename(file.with_name(unicodedata.normalize("NFD", file.name)))
     dataset = read_dataset(tmp_path)
-    assert (objects_in(dataset), dataset.problems) == (OBJECTS, [])
+    assert (objects_in(dataset), problems_in(dataset)) == (OBJECTS, [])
 
 
 corners = st.tuples(st.integers(0, 98), st.integers(0, 48), st.integers(100, WIDTH), st.integers(50, HEIGHT))
@@ -179,7 +184,7 @@ def test_images_and_labels_without_each_other(tmp_path):
     (tmp_path / "train/labels/empty.txt").rename(tmp_path / "train/labels/b.txt")  # the name of an image in val
     dataset = read_dataset(tmp_path)
     assert objects_in(dataset) == OBJECTS
-    assert [(problem.file.name, problem.blocking) for problem in dataset.problems] == [
+    assert [(problem.file.name, problem.blocking) for problem in problems_in(dataset)] == [
         ("empty.jpg", False),
         ("b.txt", False),
     ]
@@ -252,7 +257,7 @@ def test_labels_whose_image_is_gone_do_not_move_to_its_namesake(tmp_path, layout
     next(tmp_path.glob("val*/**/empty.[jJ]*")).unlink()
     dataset = read_dataset(tmp_path)
     assert objects_in(dataset) == OBJECTS
-    assert [problem.blocking for problem in dataset.problems] == [False]
+    assert [problem.blocking for problem in problems_in(dataset)] == [False]
 
 
 def test_a_set_with_no_usable_box_is_refused(tmp_path):

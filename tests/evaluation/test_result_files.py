@@ -3,7 +3,7 @@ import pytest
 from helpers import split_of
 
 from yolov1.core.errors import UserError
-from yolov1.evaluation.result_files import read_result_files, write_result_files
+from yolov1.evaluation.result_files import coordinate_hint, read_result_files, write_result_files
 from yolov1.evaluation.table import DetectionTable
 
 CATS = split_of([[(0, (0, 0, 5, 5), False)], []], classes=("cat",))
@@ -54,3 +54,27 @@ def test_a_misspelt_or_doubled_class_file_is_not_scored_as_zero(tmp_path):
     (tmp_path / "comp3_det_test_cat.txt").touch()
     with pytest.raises(UserError, match="both hold"):
         read(tmp_path, b"")
+
+
+def test_files_are_matched_to_classes_by_any_spelling(tmp_path):
+    split = split_of([[(0, (0, 0, 5, 5), False), (1, (0, 0, 5, 5), False)]], classes=("tvmonitor", "Potted Plant"))
+    for name in ("TV", "potted_plant"):
+        (tmp_path / f"comp4_det_test_{name}.txt").write_text("image0 0.5 1 1 5 5")
+    assert read_result_files(tmp_path, split).labels.tolist() == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("box", "hint"),
+    [
+        ("41 21 100 90", None),
+        ("200 200 250 250", None),
+        ("40 20 60 70", "x, y, width"),
+        ("70 55 60 70", "a centre"),
+        (".2 .1 .5 .45", "fractions"),
+    ],
+)
+def test_boxes_in_another_form_get_a_hint(tmp_path, box, hint):
+    split = split_of([[(0, (40, 20, 100, 90), False)]], classes=("cat",))
+    (tmp_path / "cat.txt").write_text(f"image0 0.5 {box}")
+    found = coordinate_hint(read_result_files(tmp_path, split), split)
+    assert hint in found if hint else found is None

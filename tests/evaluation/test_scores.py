@@ -1,4 +1,5 @@
 import json
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -95,3 +96,20 @@ def test_matches_the_official_devkit_on_real_detections(voc_cases, detector, pro
     assert result["ap"] == pytest.approx(expected, abs=1e-6)
     assert result["map"] == pytest.approx(np.mean(list(expected.values())), abs=1e-6)
     assert (result["protocol"], result["split"], result["images"]) == (protocol, "test", 4952)
+
+
+def test_a_crowded_set_is_scored_in_little_memory():
+    corners = np.array([(x, y, x + 9, y + 9) for x in range(0, 150, 10) for y in range(0, 100, 10)])
+    split = split_of([[(0, box, False) for box in corners]] * 200)
+    rows = [np.column_stack([np.full(150, image), np.zeros(150), np.ones(150), corners]) for image in range(200)]
+    tracemalloc.start()
+    assert scores.evaluate(DetectionTable(np.concatenate(rows)), split).map == pytest.approx(1)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 30e6  # its 4.5 million pairs at once would take 500 MB
+
+
+def test_cocos_limit_is_named_when_it_cuts_detections_off():
+    box = (0, 0, 5, 5)
+    result = scores.evaluate(table_of([(0, 0, 0.5, box)] * 103), split_of([[(0, box, False)]], protocol="coco"))
+    assert "cut off 3," in result.report()

@@ -9,7 +9,8 @@ import pytest
 import torch
 from helpers import REPOSITORY, SHAPES_RUN, predict, run, spec_for
 
-from yolov1.core.images import read_image, resize
+from yolov1.core.decoding import read_image
+from yolov1.core.images import resize
 from yolov1.inference.eager import TorchRuntime
 from yolov1.inference.loading import load_runtime
 from yolov1.models.network import Network

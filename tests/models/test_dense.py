@@ -7,7 +7,8 @@ from torchvision.ops import box_iou, generalized_box_iou, sigmoid_focal_loss
 
 from yolov1.core.boxes import giou
 from yolov1.core.errors import UserError
-from yolov1.models import dense
+from yolov1.models import SoftmaxHead, SoftmaxLoss, dense
+from yolov1.models.layers import Shape
 from yolov1.models.losses.assignment import assign
 from yolov1.models.losses.dense import DenseLoss
 from yolov1.models.network import Network
@@ -136,3 +137,17 @@ def test_frozen_layers_keep_their_weights_and_statistics():
     changed = {name for name, tensor in backbone.state_dict().items() if not tensor.equal(before[name])}
     assert not any(part in name for name in changed for part in ("stem", "model.bn1", "blocks.0.", "blocks.1."))
     assert {"layers.model.blocks.2.1.pw_exp.conv.weight", "layers.model.blocks.2.1.pw_exp.bn.running_mean"} <= changed
+
+
+def test_the_softmax_loss_decodes_to_the_true_boxes_and_classes():
+    boxes, labels = torch.tensor([[[0.1, 0.2, 0.5, 0.9], [0.78, 0.78, 1, 1]]]), torch.tensor([[2, 0]])
+    output = torch.zeros(1, 80, 7, requires_grad=True)
+    optimiser = torch.optim.Adam([output], 0.1)
+    for step in range(200):
+        optimiser.param_groups[0]["lr"] = 0.1 * (1 - step / 200)
+        optimiser.zero_grad()
+        sum(SoftmaxLoss(SIDES)(output, boxes, labels).values()).backward()
+        optimiser.step()
+    (predicted,), (scores,) = SoftmaxHead([Shape(1, side) for side in SIDES], 3).decode(output.detach())
+    torch.testing.assert_close(predicted[scores.argmax(0)[labels[0]]], boxes[0], atol=0.02, rtol=0)
+    assert (scores.amax(0) > 0.5).tolist() == [True, False, True]

@@ -24,7 +24,7 @@ from helpers import (
     summary_of,
 )
 
-from yolov1.core.structures import Detections
+from yolov1.core.detections import Detections
 from yolov1.training.metric import DetectionAP
 from yolov1.weights.file import read_tensors
 
@@ -60,7 +60,7 @@ def score_with_one_empty_rank(rank, store):
     hit = Detections(np.array([[0.0, 0, 9, 9]]), np.array([0.9]), np.array([0]), split.classes)
     for finder in (0, 1):
         metric = DetectionAP(split)
-        metric.update([rank], [hit.above(0 if rank == finder else 1)])
+        metric.update([rank], [hit[[rank == finder]]])
         assert metric.scores().map == 0.5
     torch.distributed.destroy_process_group()
 

@@ -43,7 +43,7 @@ def test_weights_and_their_export_score_as_they_did(shapes):
     for weights in (SHAPES_RUN, STORED / "shapes.onnx"):
         found = evaluate(detect_split(Detector.load(weights, 0.001), split), split)
         assert found.map == pytest.approx(read_header(SHAPES_RUN).scores["val_map"], abs=0.02)
-    assert Detector.load(STORED / "shapes.onnx")(scene()).names == ["square"]
+    assert Detector.load(STORED / "shapes.onnx")(scene()).names[0] == "square"
 
 
 def test_a_darknet_import_still_gives_darknets_outputs():

@@ -187,7 +187,7 @@ def test_functions_and_torchs_own_classes_are_parts_too(mine, smoke, here, overr
         ("logger", {"_target_": "evil.Logger"}),
         ("logger", {"_target_": "torch.optim.SGD"}),
         ("logger", {"_target_": "yolov1.training.DataModule"}),
-        ("logger", {"_target_": "mine.pathlib.os.system"}),
+        ("logger", {"_target_": "mine.pathlib.Path"}),
         ("logger", {"_target_": "lightning.pytorch.loggers.csv_logs.os.system", "command": "false"}),
         (
             "callbacks",

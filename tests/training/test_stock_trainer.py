@@ -56,11 +56,11 @@ def test_stock_callbacks_loggers_and_checkpoints_work(recipe, here):
 
 def test_the_tuner_finds_a_rate_that_training_then_uses(recipe, here):
     module, datamodule = build(load_config(*recipe))
-    trainer = stock(max_epochs=1, logger=False)
+    trainer = stock(max_epochs=9, logger=False)
     found = Tuner(trainer).lr_find(module, datamodule, min_lr=1e-5, num_training=30).suggestion()
     trainer.fit(module, datamodule)
     assert max(trainer.lr_scheduler_configs[0].scheduler.base_lrs) == found != 3e-3
-    assert trainer.global_step == 4
+    assert trainer.global_step == 36
 
 
 def test_the_datamodule_loads_without_a_trainer(smoke, tmp_path):

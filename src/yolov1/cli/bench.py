@@ -23,7 +23,7 @@ def add_parser(new_parser: Callable[..., argparse.ArgumentParser]) -> None:
 def run(options: argparse.Namespace) -> None:
     from tabulate import tabulate
 
-    from yolov1.core.images import decode_image
+    from yolov1.core.decoding import decode
     from yolov1.core.threads import in_threads
     from yolov1.core.timer import measure
     from yolov1.core.trust import check_trust
@@ -33,7 +33,7 @@ def run(options: argparse.Namespace) -> None:
     encoded = sample_picture(options.image)
     detector = Detector.load(options.weights, device=options.device, trust=options.trust)
     stages = measure_stages(detector, encoded, options.image, SECONDS_A_STAGE)
-    streamed = measure(lambda: list(in_threads(lambda _: detector(decode_image(encoded, "")), range(STREAMED))), 0)
+    streamed = measure(lambda: list(in_threads(lambda _: detector(decode(encoded, "").pixels), range(STREAMED))), 0)
 
     from yolov1.models.network import count_work  # only now: torch's threads would disturb the timings
 

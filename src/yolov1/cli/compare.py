@@ -30,7 +30,7 @@ def run(options: argparse.Namespace) -> None:
     import matplotlib
     from tabulate import tabulate
 
-    from yolov1.core.images import decode_image
+    from yolov1.core.decoding import decode
     from yolov1.core.parts import name_of
     from yolov1.core.tables import read_metrics
     from yolov1.core.timer import measure
@@ -47,7 +47,7 @@ def run(options: argparse.Namespace) -> None:
         *(each.with_suffix(kind) for each in (stem, curves) for kind in (".pdf", ".svg")),
     ):
         prepare_new_file(path)
-    picture = decode_image(sample_picture(options.image), options.image)
+    picture = decode(sample_picture(options.image), options.image).pixels
     rows = []
     for (name, (folder, _)), accuracy in zip(runs.items(), maps, strict=True):
         detector = Detector.load(folder.path, device=options.device, trust=options.trust)
@@ -68,7 +68,7 @@ def _finished_runs(paths: list[Path]) -> dict[str, tuple[RunFolder, Summary]]:
     from yolov1.runs.folder import runs_under
     from yolov1.runs.ranking import varied_settings
 
-    runs = {}
+    runs: dict[str, tuple[RunFolder, Summary]] = {}
     for path in paths:
         jobs, before = runs_under(path), len(runs)
         for job, settings in zip(jobs, varied_settings(jobs), strict=True):

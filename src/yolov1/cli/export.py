@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from yolov1.cli.options import add_format, add_size, add_split, add_weights
+from yolov1.cli.options import add_format, add_nms, add_size, add_split, add_weights, fraction
 from yolov1.core.errors import UserError
 from yolov1.core.files import prepare_new_file, write_file
 
@@ -26,6 +26,9 @@ def add_parser(new_parser: Callable[..., argparse.ArgumentParser]) -> None:
     )
     parser.add_argument("--int8", action="store_true", help="quantise, and report the mAP before and after")
     parser.add_argument("--data", type=Path, help="with --int8: its training images calibrate")
+    parser.add_argument("--end-to-end", action="store_true", help="include resizing, the threshold and suppression")
+    parser.add_argument("--score", type=fraction, help="with --end-to-end: the lowest score to keep (default: 0.25)")
+    add_nms(parser)
     add_size(parser)
     add_split(parser)
     add_format(parser)
@@ -34,10 +37,12 @@ def add_parser(new_parser: Callable[..., argparse.ArgumentParser]) -> None:
 
 def run(options: argparse.Namespace) -> None:
     suffix = options.out.suffix.lower()
-    if suffix != ".onnx" and (options.int8 or suffix != ".safetensors"):
+    if suffix != ".onnx" and (options.int8 or options.end_to_end or suffix != ".safetensors"):
         raise UserError(f"--out must end in .onnx, unlike {options.out}.")
     if options.int8 != bool(options.data):
         raise UserError("--int8 and --data go together: the data is what it calibrates on.")
+    if not options.end_to_end and (options.score, options.nms) != (None, None):
+        raise UserError("--score and --nms go with --end-to-end. Without it, the file gives every box.")
     prepare_new_file(options.out)
 
     from yolov1.weights.header import find_weights, read_trusted_header
@@ -55,10 +60,19 @@ def run(options: argparse.Namespace) -> None:
 
 
 def _onnx(file: Path, header: Header, options: argparse.Namespace) -> ModelProto:
+    from yolov1.export.end_to_end import end_to_end
     from yolov1.export.onnx_file import optimised, weights_to_onnx
+    from yolov1.inference.nms import DEFAULT_SCORE, NMS_IOU
 
     model = optimised(weights_to_onnx(file, header, options.trust))
-    return _int8(model, header.spec, options) if options.int8 else model
+    model = _int8(model, header.spec, options) if options.int8 else model
+    if not options.end_to_end:
+        return model
+    score, nms = (
+        default if given is None else given
+        for given, default in ((options.score, DEFAULT_SCORE), (options.nms, NMS_IOU))
+    )
+    return end_to_end(model, header.spec, score, nms)
 
 
 def _int8(model: ModelProto, spec: ModelSpec, options: argparse.Namespace) -> ModelProto:

@@ -19,7 +19,8 @@ def add_parser(new_parser: Callable[..., argparse.ArgumentParser]) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from yolov1.core.images import read_image, write_image
+    from yolov1.core.decoding import read_image
+    from yolov1.core.images import write_image
 
     if options.out.suffix.lower() not in DRAWN_SUFFIXES:
         raise UserError(f"--out must end in .jpg or .png, unlike {options.out}.")

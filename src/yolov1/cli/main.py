@@ -30,6 +30,8 @@ def main(arguments: list[str] | None = None) -> None:
             from yolov1.runs.launch import launch
 
             launch(arguments[1:])
+    except MemoryError:
+        sys.exit("Error: There is not enough memory. Close other programs, or give less data at a time.")
     except (UserError, OSError) as error:
         sys.exit(f"Error: {explain(error)}")
     except KeyboardInterrupt:

@@ -52,7 +52,7 @@ def load_detector(weights: Path | None, options: argparse.Namespace, score: floa
     """A detector with the shared options that the command has."""
     from yolov1.inference.detector import Detector
 
-    given = {name: getattr(options, name, None) for name in ("nms", "device", "trust", "size", "tile", "precision")}
+    given = {name: getattr(options, name, None) for name in ("nms", "device", "trust", "size", "tile")}
     return Detector.load(weights, score, **{name: value for name, value in given.items() if value is not None}, **more)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import shlex
 import signal
 import sys
 import time
@@ -13,7 +14,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from yolov1.cli.options import add_device, add_score, add_weights
+from yolov1.cli import options as common
 from yolov1.core.errors import UserError
 
 if TYPE_CHECKING:
@@ -27,11 +28,18 @@ FEW_PICTURES = 100  # a CPU is done with these before a GPU has started
 def add_parser(new_parser: Callable[..., argparse.ArgumentParser]) -> None:
     parser = new_parser("predict", help="find objects in pictures, videos, a camera or a stream")
     parser.add_argument("sources", nargs="+", metavar="SOURCE", help="a file, folder, glob, camera number or URL")
-    add_weights(parser)
-    add_score(parser)
+    common.add_weights(parser)
+    common.add_score(parser)
+    common.add_classes(parser, "find only these classes")
+    common.add_nms(parser)
+    common.add_size(parser)
+    common.add_tile(parser)
+    parser.add_argument("--track", action="store_true", help="give ids across a video's frames, and count the objects")
     parser.add_argument("--out", type=Path, metavar="DIR", help=f"for annotated copies (default: {USUAL_OUT})")
-    add_device(parser)
-    parser.add_argument("--json", action="store_true", help="print JSON lines alone, and write files only with --out")
+    parser.add_argument("--labels", choices=("voc", "yolo", "coco"), help="make --out a data set in this format")
+    parser.add_argument("--crops", action="store_true", help="also save each object, in a folder for its class")
+    common.add_device(parser)
+    parser.add_argument("--json", action="store_true", help="print JSON lines alone, and write files only if asked to")
     parser.set_defaults(run=run)
 
 
@@ -39,25 +47,41 @@ def run(options: argparse.Namespace) -> None:
     from tqdm import tqdm
 
     from yolov1.inference.annotating import Failure, annotate
-    from yolov1.inference.detector import Detector
-    from yolov1.inference.sources import reserve
+    from yolov1.inference.outputs import Outputs, reserve
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # an MP4 that isn't closed doesn't play
-    out = options.out or (None if options.json else USUAL_OUT)
+    for name in ("SIGTERM", "SIGHUP"):  # so that what has been written is closed
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
+            signal.signal(getattr(signal, name), signal.default_int_handler)
+    out = options.out or (None if options.json and not (options.labels or options.crops) else USUAL_OUT)
     sources, missing = _gather(options.sources, out)
-    is_brief = len(sources) <= FEW_PICTURES and all(source.kind == "picture" for source in sources)
-    if is_brief and options.device == "auto":
+    are_pictures = all(source.kind == "picture" for source in sources)
+    if options.track and are_pictures:
+        raise UserError("--track follows objects through a video, a camera or a stream, and there is none here.")
+    if are_pictures and len(sources) <= FEW_PICTURES and options.device == "auto":
         options.device = "cpu"
-    detector = Detector.load(options.weights, options.score, device=options.device, trust=options.trust)
+    detector = common.load_detector(options.weights, options, options.score, classes=options.classes)
+    classes = [
+        name for label, name in enumerate(detector.classes) if detector.wanted is None or label in detector.wanted
+    ]
 
     failures, frames, current, started = missing, 0, None, time.perf_counter()
+    sightings: dict[str, Counter[tuple[str, int]]] = {}
     with ExitStack() as stack:
-        files = [sys.stdout] if options.json else []
+        if options.track:
+            from yolov1.inference.tracking import describe_counts
+
+            stack.callback(
+                lambda: [
+                    print(f"{name}: {describe_counts(own)}", file=sys.stderr if options.json else sys.stdout)
+                    for name, own in sightings.items()
+                ]
+            )
+        files, outputs = [sys.stdout] if options.json else [], None
         if out:
-            out.mkdir(parents=True, exist_ok=True)
+            outputs = stack.enter_context(Outputs(out, classes, options.labels, options.crops))
             files.append(stack.enter_context(reserve(out, "detections", ".jsonl").open("w", encoding="utf-8")))
         bar = stack.enter_context(tqdm(total=len(sources), unit=" frames", leave=False, disable=None))
-        for result in stack.enter_context(closing(annotate(detector, sources, out))):
+        for result in stack.enter_context(closing(annotate(detector, sources, outputs, options.track))):
             if isinstance(result, Failure):
                 failures += 1
                 bar.write(f"Skipped: {result.message}", file=sys.stderr)
@@ -69,10 +93,23 @@ def run(options: argparse.Namespace) -> None:
                     bar.total = bar.total + result.frames - 1 if bar.total and result.frames else None
                     if not options.json:
                         bar.write(_describe(result))
+                    if result.unread_frames:
+                        bar.write(
+                            f"Note: {current.name} has {result.unread_frames + 1} frames, and only the first was read.",
+                            file=sys.stderr,
+                        )
+                if (ids := result.detections.ids) is not None:
+                    sightings.setdefault(result.source.name, Counter()).update(
+                        zip(result.detections.names, ids.tolist(), strict=True)
+                    )
                 frames += 1
             bar.update()
     if not options.json and frames > 1:
         print(f"{frames:,} frames at {frames / (time.perf_counter() - started):.1f} FPS")
+    if options.labels and not options.json:
+        print(
+            f"These labels are the model's. Correct them in a labelling tool, then: yolov1 check {shlex.quote(str(out))}"
+        )
     if failures:
         raise UserError(f"{failures:,} of the {len(sources) + missing:,} sources could not be read in full.")
 

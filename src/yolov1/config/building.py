@@ -36,6 +36,7 @@ def build(config: Config, loads_weights: bool = True) -> tuple[TrainingModule, D
     if loads_weights and weights:
         module.loaded = transfer_weights(module.network, weights)
         module.trained_on = unpack(read_header(weights).trained_on)
+        datamodule.seen = set(module.trained_on)
     elif loads_weights and is_pretrained:
         module.network.backbone.layers.load_state_dict(module.network.make_backbone(pretrained=True).state_dict())
         module.loaded = f"the backbone is the pretrained {name_of(config.model.backbone)}; the rest is random"

@@ -1,12 +1,13 @@
 """Reading text, and writing files that are whole or absent."""
 
 import os
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from yolov1.core.errors import UserError
+from yolov1.core.errors import FREE_SPACE, UserError, is_disk_full
 
 
 def read_text(path: Path) -> str:
@@ -32,7 +33,10 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             os.fsync(file.fileno())
         partial.replace(path)
     except OSError as error:
-        raise UserError(f"Could not write {path}: {error.strerror}. Any earlier version of it is intact.") from error
+        remedy = f" {FREE_SPACE}" if is_disk_full(error) else ""
+        raise UserError(
+            f"Could not write {path}: {error.strerror}. Any earlier version of it is intact.{remedy}"
+        ) from error
     finally:
         if os.path.lexists(partial):
             partial.unlink()
@@ -48,6 +52,11 @@ def prepare_new_file(path: Path, option: str = "--out") -> None:
     if os.path.lexists(path):
         raise UserError(f"{path} exists, and is not overwritten. Delete it, or give another {option}.")
     path.parent.mkdir(parents=True, exist_ok=True)
+
+
+def file_safe(name: str) -> str:
+    """A class name as a file's or folder's name, with what that may not hold written as %XX."""
+    return re.sub(r'[%/\\:*?"<>|\x00-\x1f]|^\.', lambda found: f"%{ord(found[0]):02X}", name)
 
 
 def walk(folder: Path, skip: Callable[[Path], bool], above: frozenset[str] = frozenset()) -> Iterator[Path]:

@@ -2,11 +2,12 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PositiveInt, ValidationError
 from pydantic_core import ErrorDetails
 
 from yolov1.core.errors import UserError
 from yolov1.core.images import ResizeRule
+from yolov1.core.names import normalised
 from yolov1.core.parts import TARGET, Part, name_of
 
 Probability = Annotated[float, Field(ge=0, lt=1)]
@@ -84,7 +85,7 @@ class Architecture(Strict):
 class ModelSpec(Architecture):
     """All that is needed to rebuild a network."""
 
-    classes: tuple[str, ...] = Field(min_length=1)
+    classes: tuple[Annotated[str, AfterValidator(normalised)], ...] = Field(min_length=1)
 
     def at_size(self, input_size: int) -> Self:
         return self.checked(self.model_dump() | {"input_size": input_size})

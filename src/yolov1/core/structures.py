@@ -76,29 +76,3 @@ class Batch(NamedTuple):
     labels: Tensor  # (N, M), padded with NO_OBJECT
     sizes: Tensor  # (N, 2) width and height before resizing
     indices: Tensor  # (N,) each image's index in its split
-
-
-@dataclass(frozen=True, slots=True)
-class Detections:
-    """What was found in one image, best first."""
-
-    boxes: Array  # (K, 4) in pixels of the upright image
-    scores: Array  # (K,)
-    labels: Array  # (K,) indices into `classes`
-    classes: tuple[str, ...]
-
-    @property
-    def names(self) -> list[str]:
-        """The class name of each box."""
-        return [self.classes[label] for label in self.labels]
-
-    def above(self, score: float) -> Detections:
-        keep = self.scores > score
-        return Detections(self.boxes[keep], self.scores[keep], self.labels[keep], self.classes)
-
-    def as_json(self) -> list[dict[str, Any]]:
-        columns = self.names, self.scores.astype(float).round(6).tolist(), self.boxes.astype(float).round(2).tolist()
-        return [{"label": name, "score": score, "box": box} for name, score, box in zip(*columns, strict=True)]
-
-    def __len__(self) -> int:
-        return len(self.scores)

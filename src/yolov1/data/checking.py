@@ -7,25 +7,26 @@ from pathlib import Path
 
 import numpy as np
 
-from yolov1.core.images import read_size
-from yolov1.core.structures import Record
+from yolov1.core.decoding import read_thumbnail
+from yolov1.core.structures import Array, Record
 from yolov1.data.formats.labels import ImageLabels, Problems
 
 SLIGHT_OVERSHOOT = 0.05  # of the image's side: clipped without a word
+MAX_SLIPS = 10  # objects of a class, above which its name is no slip of the hand
 LEAST_SIDE = 1.01  # pixels. A stray click makes a box of none, or of one where pixels are counted as VOC does
 
 
-def measure(image: Path, problems: Problems) -> tuple[int, int] | None:
-    """The upright width and height."""
+def inspect_image(image: Path, problems: Problems) -> tuple[Array, tuple[int, int]] | None:
+    """The thumbnail, and the upright width and height. None if the image can't be read."""
     with problems.reading(image):
-        return read_size(image)
+        return read_thumbnail(image)
     return None
 
 
 def to_record(
     image: Path, size: tuple[int, int], labels: ImageLabels, label_of: Mapping[str, int], problems: Problems
 ) -> Record:
-    """With the usable boxes, in pixels and inside the image."""
+    """The record with the usable boxes, in pixels and inside the image."""
     if min(labels.size) > 0 and labels.size != size and labels.objects:
         cause = "turned, as by its EXIF orientation," if labels.size == size[::-1] else "resized"
         problems.block(
@@ -75,3 +76,17 @@ def check_classes(splits: Mapping[str, Sequence[Path]], labels: Mapping[Path, Im
         elif taught and not counts[name]:
             hint = "".join(f" Is it {close!r} misspelt?" for close in difflib.get_close_matches(name, taught, 1, 0.8))
             problems.note(file, f"No training image has the class {name!r}, so it will score 0.{hint}")
+        elif counts[name] <= MAX_SLIPS:
+            common = [
+                other
+                for other in taught[:200]
+                if counts[other] >= 5 * counts[name] and _letters(other) != _letters(name)
+            ]
+            for close in difflib.get_close_matches(name, common, 1, 0.8):
+                problems.note(
+                    file, f"The class {name!r} has only {counts[name]} in training. Is it {close!r} misspelt?"
+                )
+
+
+def _letters(name: str) -> str:
+    return "".join(filter(str.isalpha, name))

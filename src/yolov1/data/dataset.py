@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from yolov1.core.decoding import decode
 from yolov1.core.errors import UserError, explain
-from yolov1.core.images import read_image, size_of
 from yolov1.core.structures import Array, Record, Split
 from yolov1.data.transforms.mosaic import Labelled
 from yolov1.data.transforms.pipeline import Pipeline
@@ -87,7 +87,7 @@ class DetectionDataset:
         """The array that augmentation starts from, and the image's width and height on disk."""
         if self._cache and (cached := self._cache.get(index)):
             return cached
-        size = size_of(image := read_image(record.path))
+        image, size, _ = decode(record.path.read_bytes(), record.path, self.pipeline.least_side)
         if self._cache and self.pipeline.mosaic:
             self._cache.put(index, image := self.pipeline.mosaic.prepare(image), size)
         return image, size

@@ -6,14 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
+from yolov1.core.decoding import IMAGE_SUFFIXES
 from yolov1.core.files import walk
-from yolov1.core.images import IMAGE_SUFFIXES
 from yolov1.core.structures import APProtocol, Split
-from yolov1.data.datasets.custom import ALL, Format, read_dataset
+from yolov1.data.datasets.custom import ALL, read_dataset
 from yolov1.data.datasets.devkit import SPLIT_LISTS, Devkit
 from yolov1.data.datasets.people_art import is_people_art, read_people_art
 from yolov1.data.datasets.voc import VOC_CLASSES, YEAR_FOLDERS, YEARS, year_folder
 from yolov1.data.formats.labels import Problem
+from yolov1.data.formats.recognising import Format
 
 
 def load_split(

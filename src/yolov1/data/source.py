@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
 from yolov1.core.errors import UserError
+from yolov1.core.names import normalised
 from yolov1.core.structures import APProtocol, Record, Split
 
 Item = TypeVar("Item")
@@ -53,7 +54,11 @@ def spread(items: Sequence[Item], limit: int | None) -> list[Item]:
 
 def read_split(source: DataSource, name: str, protocol: APProtocol | None = None, for_training: bool = False) -> Split:
     found = source.read_for_training(name) if for_training else source.read(name)
-    split = found if isinstance(found, Split) else Split(source.name, name, tuple(source.classes), list(found))
+    split = (
+        found
+        if isinstance(found, Split)
+        else Split(source.name, name, tuple(map(normalised, source.classes)), list(found))
+    )
     return replace(split, protocol=protocol or split.protocol)
 
 

@@ -8,8 +8,9 @@ import cv2
 import numpy as np
 from aiohttp import web
 
+from yolov1.core.decoding import decode
 from yolov1.core.errors import UserError, explain
-from yolov1.core.images import decode_image, size_of
+from yolov1.core.images import size_of
 from yolov1.core.structures import Array
 from yolov1.inference.detector import Detector
 
@@ -28,7 +29,7 @@ def make_app(detector: Detector) -> web.Application:
         return web.FileResponse(PAGE / FILES[request.path], headers={"Content-Security-Policy": POLICY})
 
     def look(body: bytes, canvas_width: str | None) -> dict[str, object]:
-        image = decode_image(body, "That") if canvas_width is None else _from_canvas(body, canvas_width)
+        image = decode(body, "That").pixels if canvas_width is None else _from_canvas(body, canvas_width)
         width, height = size_of(image)
         return {"width": width, "height": height, "detections": detector(image).as_json()}
 

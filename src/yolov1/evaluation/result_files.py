@@ -10,7 +10,7 @@ from urllib.parse import unquote
 import numpy as np
 
 from yolov1.core.errors import UserError
-from yolov1.core.files import read_lines, read_text, write_file
+from yolov1.core.files import file_safe, read_lines, read_text, write_file
 from yolov1.core.names import match_classes, normalised
 from yolov1.core.structures import Array, Record, Split
 from yolov1.evaluation.matching import gather_ground_truth, match
@@ -35,7 +35,7 @@ def read_result_files(folder: Path, split: Split, chosen: Collection[str] | None
             rows.append(np.fromiter(chain.from_iterable(_read_rows(own[0], label, indices, split.title)), float))
         elif label in needed and (chosen is None or name in chosen):
             raise UserError(
-                f"{folder} has no file for the class {name!r}, such as comp4_det_test_{_file_safe(name)}.txt. "
+                f"{folder} has no file for the class {name!r}, such as comp4_det_test_{file_safe(name)}.txt. "
                 "If the detector found none, add an empty one. --classes leaves a class out."
             )
     table = DetectionTable.from_flat(np.concatenate(rows))
@@ -100,18 +100,13 @@ def write_result_files(folder: Path, detections: DetectionTable, split: Split) -
                 own.images.tolist(), own.scores.tolist(), (own.boxes + TO_DEVKIT).tolist(), strict=True
             )
         ]
-        write_file(folder / f"comp4_det_{_file_safe(split.name)}_{_file_safe(name)}.txt", "".join(lines))
+        write_file(folder / f"comp4_det_{file_safe(split.name)}_{file_safe(name)}.txt", "".join(lines))
 
 
 def _files_in(folder: Path) -> list[Path]:
     if not folder.is_dir():
         raise UserError(f"{folder} is not a folder. Give the one that holds comp4_det_test_<class>.txt.")
     return sorted(path for path in folder.iterdir() if path.suffix.lower() == ".txt" and not path.name.startswith("."))
-
-
-def _file_safe(name: str) -> str:
-    """The class name, with what no file name may hold written as %XX."""
-    return re.sub(r'[%/\\:*?"<>|\x00-\x1f]', lambda found: f"%{ord(found[0]):02X}", name)
 
 
 def _class_of(path: Path, classes: tuple[str, ...]) -> str | None:

@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from yolov1.core.structures import Array, Detections, Split
+from yolov1.core.detections import Detections
+from yolov1.core.structures import Array, Split
 
 COLUMNS = 7
 

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import onnx
 
+from yolov1.core.decoding import read_image
 from yolov1.core.errors import UserError
-from yolov1.core.images import read_image, resize
+from yolov1.core.images import resize
 from yolov1.core.spec import ModelSpec
 
 CALIBRATION_IMAGES = 300

@@ -1,4 +1,4 @@
-"""Sources through a detector and into annotated copies. Reading and writing overlap the network."""
+"""Sources through a detector and into the outputs. Reading and writing overlap the network."""
 
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack
@@ -7,13 +7,14 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
-from yolov1.core.errors import UserError, explain
-from yolov1.core.images import read_image, size_of, write_image
-from yolov1.core.structures import Detections
-from yolov1.core.threads import ahead, in_threads
+from yolov1.core.decoding import read_image
+from yolov1.core.detections import Detections
+from yolov1.core.errors import UserError, explain, is_disk_full
+from yolov1.core.images import size_of
+from yolov1.core.threads import in_threads
 from yolov1.inference.detector import Detector
-from yolov1.inference.drawing import draw_detections
-from yolov1.inference.sources import Source, reserve
+from yolov1.inference.outputs import Outputs, reserve
+from yolov1.inference.sources import Source
 
 
 class Seen(NamedTuple):
@@ -25,60 +26,66 @@ class Seen(NamedTuple):
     size: tuple[int, int]
     detections: Detections
     copy: Path | None
+    unread_frames: int = 0  # of an animated picture, or pages of a TIFF
 
 
 class Failure(NamedTuple):
     message: str
 
 
-def annotate(detector: Detector, sources: Sequence[Source], out: Path | None) -> Generator[Seen | Failure, None, None]:
-    """In the sources' order. One that can't be read doesn't stop the rest. Without `out`, nothing is drawn."""
+def annotate(
+    detector: Detector, sources: Sequence[Source], outputs: Outputs | None, track: bool = False
+) -> Generator[Seen | Failure, None, None]:
+    """The results in the sources' order. A source that can't be read doesn't stop the rest, but a full disk does."""
     for are_pictures, group in groupby(sources, key=lambda source: source.kind == "picture"):
         if are_pictures:
             # Names are taken here, in order, so that the same command gives the same names.
-            jobs = ((source, out and reserve(out, source.stem, _suffix_for(source))) for source in group)
-            yield from in_threads(partial(_annotate_picture, detector), jobs)
+            jobs = ((each, outputs and outputs.reserve_picture(each.stem, Path(each.address).suffix)) for each in group)
+            yield from in_threads(partial(_annotate_picture, detector, outputs), jobs)
         else:
             for source in group:
                 try:
-                    yield from _annotate_video(detector, source, out)
+                    yield from _annotate_video(detector, source, outputs, track)
                 except UserError as error:
-                    yield Failure(explain(error))
+                    yield _failure(error)
 
 
-def _suffix_for(source: Source) -> str:
-    suffix = Path(source.address).suffix.lower()
-    return suffix if suffix in (".png", ".jpeg", ".webp") else ".jpg"
+def _failure(error: Exception) -> Failure:
+    if is_disk_full(error):
+        raise error
+    return Failure(explain(error))
 
 
-def _annotate_picture(detector: Detector, job: tuple[Source, Path | None]) -> Seen | Failure:
+def _annotate_picture(detector: Detector, outputs: Outputs | None, job: tuple[Source, Path | None]) -> Seen | Failure:
     source, copy = job
     try:
-        image = read_image(Path(source.address))
-        detections = detector(image)
-        if copy:
-            write_image(copy, draw_detections(image, detections))
+        detections, (pixels, size, frames) = detector.read(path := Path(source.address))
+        if outputs and copy:
+            pixels = pixels if size_of(pixels) == size else read_image(path)
+            outputs.save_picture(copy, pixels, detections, path)
+            outputs.save_crops(copy.stem, pixels, detections)
     except (UserError, OSError) as error:
         if copy:
             copy.unlink()
-        return Failure(explain(error))
-    return Seen(source, 0, 1, size_of(image), detections, copy)
+        return _failure(error)
+    return Seen(source, 0, 1, size, detections, copy, frames - 1)
 
 
-def _annotate_video(detector: Detector, source: Source, out: Path | None) -> Iterator[Seen]:
-    from yolov1.inference.video import VideoWriter, open_camera, open_video  # a photo needn't wait for FFmpeg
+def _annotate_video(detector: Detector, source: Source, outputs: Outputs | None, track: bool) -> Iterator[Seen]:
+    from yolov1.inference.frames import detect_frames, open_source  # a photo needn't wait for FFmpeg
+    from yolov1.inference.video import VideoWriter
 
-    if source.kind == "camera":
-        video = open_camera(int(source.address))
-    else:
-        video = open_video(Path(source.address) if source.kind == "video" else source.address, source.name)
-    found = ((frame, detector(frame.image)) for frame in video.frames)
-    copy = writer = None
+    video = open_source(source)
+    copy, writer = outputs.dataset.images if outputs and outputs.dataset else None, None
     with ExitStack() as stack:
-        for frame, detections in found if video.is_live else ahead(found):  # a queue would make a live source lag
-            if out and not writer:
-                copy = reserve(out, source.stem, ".mp4")
-                writer = stack.enter_context(VideoWriter(copy, video))
-            yield Seen(source, frame.number, video.length, size_of(frame.image), detections, copy)
+        for frame, detections in detect_frames(detector, video, track):
+            if outputs and not copy:
+                writer = stack.enter_context(VideoWriter(copy := reserve(outputs.folder, source.stem, ".mp4"), video))
+            stem = f"{source.stem:.150}_frame{frame.number:06}"
             if writer:
-                writer.write(draw_detections(frame.image, detections), frame.seconds)
+                writer.write(detections.draw(frame.image), frame.seconds)
+            elif outputs:
+                outputs.save_picture(outputs.reserve_picture(stem, ".jpg"), frame.image, detections)
+            if outputs:
+                outputs.save_crops(stem, frame.image, detections)
+            yield Seen(source, frame.number, video.length, size_of(frame.image), detections, copy)

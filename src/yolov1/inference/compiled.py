@@ -38,6 +38,10 @@ def load_onnx(graph: bytes, file: Path) -> CompiledRuntime:
     try:
         model = ov.Core().read_model(graph)
         header = parse_header(model.get_rt_info(["framework", HEADER_KEY]).astype(str), file)
+        if model.has_rt_info(["framework", "end_to_end"]):
+            from yolov1.export.end_to_end import network_of  # onnx is slow to import
+
+            model = ov.Core().read_model(network_of(graph))
         return CompiledRuntime(_compile(model, header.spec), header)
     except (RuntimeError, ValueError) as error:
         raise UserError(f"{file} is not a whole file from `yolov1 export`.") from error

@@ -2,37 +2,50 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import groupby
 from pathlib import Path
 from typing import overload
 
 import numpy as np
-from PIL import Image, ImageOps
 
+from yolov1.core.decoding import Decoded, decode, least_side
+from yolov1.core.detections import Detections, Origin, Picture, as_pixels
 from yolov1.core.errors import UserError
-from yolov1.core.images import read_image, resize, size_of
-from yolov1.core.structures import Array, Detections
+from yolov1.core.images import resize, size_of
+from yolov1.core.names import labels_of
+from yolov1.core.structures import Array
 from yolov1.core.threads import in_threads
 from yolov1.inference.loading import load_runtime
-from yolov1.inference.nms import EVALUATION_THRESHOLD, NMS_IOU, select_detections
+from yolov1.inference.nms import DEFAULT_SCORE, EVALUATION_THRESHOLD, NMS_IOU, select_detections
 from yolov1.inference.runtime import Device, Runtime
-
-Picture = str | Path | Image.Image | Array
-
-DEFAULT_SCORE = 0.25
+from yolov1.inference.sources import Source, find_sources
+from yolov1.inference.tiling import MIN_TILE, detect_in_tiles
 
 
 class Detector:
     """Finds objects that score above `score`, dropping those that overlap a better one of their class by over `nms`.
 
-    Threads may share one.
+    `classes` keeps only those. `tile` also looks at overlapping tiles of that many pixels. Threads may share one.
     """
 
-    def __init__(self, runtime: Runtime, score: float = DEFAULT_SCORE, nms: float = NMS_IOU) -> None:
+    def __init__(
+        self,
+        runtime: Runtime,
+        score: float = DEFAULT_SCORE,
+        nms: float = NMS_IOU,
+        classes: Sequence[str] | None = None,
+        tile: int | None = None,
+    ) -> None:
         if not (0 <= score <= 1 and 0 <= nms <= 1):
             raise UserError(f"score and nms lie between 0 and 1, unlike {score} and {nms}.")
-        self.runtime, self.classes = runtime, runtime.header.spec.classes
-        self.score, self.nms = score, nms
+        if tile is not None and tile < MIN_TILE:
+            raise UserError(f"A tile has at least {MIN_TILE} pixels a side, unlike {tile}.")
+        self.runtime, self.spec, self.classes = runtime, runtime.header.spec, runtime.header.spec.classes
+        self.score, self.nms, self.tile = score, nms, tile
+        self.wanted = None if classes is None else sorted(set(labels_of(classes, self.classes, "classes")))
 
     @classmethod
     def load(
@@ -41,10 +54,17 @@ class Detector:
         score: float = DEFAULT_SCORE,
         nms: float = NMS_IOU,
         device: Device = "auto",
+        *,
+        classes: Sequence[str] | None = None,
+        size: int | None = None,
+        tile: int | None = None,
         trust: Collection[str] = (),
     ) -> Detector:
-        """`weights` is a run folder, a .safetensors or an .onnx; left out, the shipped detector of VOC's 20 classes."""
-        return cls(load_runtime(weights, device, trust, nms=nms), score, nms)
+        """`weights` is a run folder, a .safetensors or an .onnx; left out, the shipped detector of VOC's 20 classes.
+
+        `size` is another input size, for a network without a connected head. `trust` names the user's own modules.
+        """
+        return cls(load_runtime(weights, device, trust, size, nms), score, nms, classes, tile)
 
     @classmethod
     def for_evaluation(cls, runtime: Runtime) -> Detector:
@@ -52,42 +72,74 @@ class Detector:
         return cls(runtime, EVALUATION_THRESHOLD)
 
     @overload
-    def __call__(self, pictures: Picture) -> Detections: ...
+    def __call__(self, pictures: Picture, bgr: bool = False) -> Detections: ...
     @overload
-    def __call__(self, pictures: list[Picture]) -> list[Detections]: ...
-    def __call__(self, pictures: Picture | list[Picture]) -> Detections | list[Detections]:
-        """A picture is a path, a PIL image or a (height, width, 3) RGB uint8 array."""
+    def __call__(self, pictures: list[Picture], bgr: bool = False) -> list[Detections]: ...
+    def __call__(self, pictures: Picture | list[Picture], bgr: bool = False) -> Detections | list[Detections]:
+        """A picture is a path, a PIL image or a (height, width, 3) uint8 array: RGB, or OpenCV's order with `bgr`."""
         if isinstance(pictures, list | tuple):
-            return list(self.stream(pictures))
-        image, size = self.prepare(pictures)
-        return self.select(*self.runtime(image), size)
+            return list(self.stream(pictures, bgr))
+        if isinstance(pictures, str | Path):
+            return self.read(Path(pictures))[0]
+        pixels = as_pixels(pictures)
+        return self._detect(pixels, size_of(pixels), bgr and isinstance(pictures, np.ndarray))
 
-    def stream(self, pictures: Iterable[Picture]) -> Iterator[Detections]:
-        """Detections in the pictures' order, holding only a few of them at a time."""
+    def stream(
+        self, source: str | Path | int | Iterable[Picture], bgr: bool = False, track: bool = False
+    ) -> Iterator[Detections]:
+        """Detections for each picture or frame in order, holding only a few at a time.
+
+        `source` is a video, a folder, a glob, a camera's number or a URL, as for `yolov1 predict`, or any iterable of
+        pictures. `track` gives ids within each video, or across an iterable's pictures.
+        """
+        if isinstance(source, str | Path | int):
+            return self._stream_sources(find_sources(str(source), None), track)
         # Pixels are copied at once: a reader may fill the same array again, or move on in the same PIL image.
-        return in_threads(
-            self, (each if isinstance(each, str | Path) else _pixels_of(each).copy() for each in pictures)
+        pictures = (
+            each if isinstance(each, str | Path) else each.copy() if hasattr(each, "copy") else each for each in source
         )
+        found = in_threads(partial(self.__call__, bgr=bgr), pictures)
+        if not track:
+            return found
+        from yolov1.inference.tracking import USUAL_SECONDS, Tracker
 
-    def prepare(self, picture: Picture) -> tuple[Array, tuple[int, int]]:
-        """The network's input, and the picture's own width and height."""
-        pixels = read_image(Path(picture)) if isinstance(picture, str | Path) else _pixels_of(picture)
-        spec = self.runtime.header.spec
-        return resize(pixels, spec.input_size, spec.resize), size_of(pixels)
+        tracker = Tracker()
+        return (tracker.update(each, number * USUAL_SECONDS) for number, each in enumerate(found))
 
-    def select(self, boxes: Array, scores: Array, size: tuple[int, int]) -> Detections:
-        """From what the runtime gives for a picture of this width and height."""
-        return select_detections(boxes, scores, [size], self.classes, self.score, self.nms)[0]
+    def read(self, path: Path) -> tuple[Detections, Decoded]:
+        """The detections in a picture's file, and the pixels that they come from, which may be reduced."""
+        decoded = decode(path.read_bytes(), path, None if self.tile else least_side(self.spec.input_size))
+        return replace(self._detect(decoded.pixels, decoded.size), origin=Origin(str(path))), decoded
 
+    def prepare(self, pixels: Array, bgr: bool = False) -> Array:
+        """The network's input for a (height, width, 3) uint8 picture."""
+        resized = resize(pixels, self.spec.input_size, self.spec.resize)
+        return np.ascontiguousarray(resized[..., ::-1]) if bgr else resized
 
-def _pixels_of(picture: object) -> Array:
-    if isinstance(picture, Image.Image):
-        upright = ImageOps.exif_transpose(picture)
-        if upright.mode.startswith("I;16"):  # which `convert` would clip to white
-            upright = Image.fromarray((np.asarray(upright) >> 8).astype(np.uint8))
-        picture = np.asarray(upright.convert("RGB"))
-    if not isinstance(picture, np.ndarray):
-        raise UserError(f"A picture is a path, a PIL image or an array, not a {type(picture).__name__}.")
-    if picture.dtype != np.uint8 or picture.shape[2:] != (3,) or not picture.size:
-        raise UserError(f"An image array must be (height, width, 3) uint8, not {picture.shape} {picture.dtype}.")
-    return picture
+    def select(self, boxes: Array, scores: Array, size: tuple[int, int], score: float | None = None) -> Detections:
+        """The detections in what the runtime gives for a picture of this width and height."""
+        if self.wanted is not None:
+            scores = np.where(np.isin(np.arange(len(self.classes)), self.wanted), scores, -1)
+        return select_detections(boxes, scores, [size], self.classes, self.score if score is None else score, self.nms)[
+            0
+        ]
+
+    def _detect(self, pixels: Array, size: tuple[int, int], bgr: bool = False) -> Detections:
+        def detect(part: Array, score: float) -> Detections:
+            return self.select(*self.runtime(self.prepare(part, bgr)), size if part is pixels else size_of(part), score)
+
+        if self.tile and max(size) > self.tile:
+            return detect_in_tiles(detect, pixels, self.tile, self.score, self.nms)
+        return detect(pixels, self.score)
+
+    def _stream_sources(self, sources: list[Source], track: bool) -> Iterator[Detections]:
+        for are_pictures, group in groupby(sources, key=lambda source: source.kind == "picture"):
+            if are_pictures:
+                yield from self.stream([source.address for source in group], track=track)
+                continue
+            from yolov1.inference.frames import detect_frames, open_source  # a photo needn't wait for FFmpeg
+
+            for source in group:
+                for frame, found in detect_frames(self, open_source(source), track):
+                    yield replace(found, origin=(origin := Origin(source.name, frame.number, frame.image)))
+                    origin.pixels = None  # or a list of a video's detections would hold the whole video

@@ -6,10 +6,10 @@ import numpy as np
 import torch
 from PIL import Image, ImageDraw
 
+from yolov1.core.drawing import colour_of, contact_sheet, draw_caption
 from yolov1.core.errors import UserError
 from yolov1.core.images import resize
 from yolov1.core.structures import Array
-from yolov1.inference.drawing import colour_of, contact_sheet, draw_caption, draw_detections
 from yolov1.inference.nms import select_detections
 from yolov1.models.network import Network
 
@@ -33,7 +33,7 @@ def explain_picture(network: Network, picture: Array, score: float) -> Array:
         _with_boxes(shown, boxes[0], confidence),
         _with_classes(shown, likeliest, spec.classes),
     ]
-    return contact_sheet([*map(np.asarray, panels), draw_detections(shown, found)])
+    return contact_sheet([*map(np.asarray, panels), found.draw(shown)])
 
 
 def _with_grid(image: Array, cells: int) -> Image.Image:

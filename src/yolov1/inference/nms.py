@@ -5,11 +5,13 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from yolov1.core.structures import Array, Detections
+from yolov1.core.detections import Detections
+from yolov1.core.structures import Array
 
 # Darknet's settings for scoring. A threshold this low keeps the whole precision-recall curve.
 EVALUATION_THRESHOLD = 0.001
 NMS_IOU = 0.5
+DEFAULT_SCORE = 0.25  # for prediction
 
 # A finer grid than the paper's has a long tail of faint scores, which adds nothing to the AP but time and memory.
 PAPER_BOXES = 7 * 7 * 3

@@ -1,23 +1,20 @@
 """What the arguments of `yolov1 predict` stand for."""
 
 import glob
-import itertools
 import os
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from yolov1.core.decoding import IMAGE_SUFFIXES
 from yolov1.core.errors import UserError
 from yolov1.core.files import walk
-from yolov1.core.images import IMAGE_SUFFIXES
 
 VIDEO_SUFFIXES = (
     *(".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".wmv", ".flv", ".gif", ".3gp", ".ogv"),
     *(".mpg", ".mpeg", ".ts", ".mts", ".m2ts"),
 )
-LONGEST_STEM = 200  # bytes, which leaves room in a file name for a number and a suffix
 
 
 class Source(NamedTuple):
@@ -47,17 +44,6 @@ def find_sources(argument: str, out: Path | None) -> list[Source]:
         Source("picture" if file.suffix.lower() in IMAGE_SUFFIXES else "video", str(file), str(file), file.stem)
         for file in files
     ]
-
-
-def reserve(folder: Path, stem: str, suffix: str) -> Path:
-    """A new, empty file: stem.jpg, or else stem-2.jpg and so on. So nothing is ever overwritten."""
-    stem = stem.encode(errors="replace")[:LONGEST_STEM].decode(errors="ignore")
-    for number in itertools.count(1):
-        path = folder / f"{stem}{f'-{number}' * (number > 1)}{suffix}"
-        with suppress(FileExistsError):
-            path.touch(exist_ok=False)
-            break
-    return path
 
 
 def _files_at(path: Path, out: Path | None) -> Iterator[Path]:

@@ -6,7 +6,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from yolov1.core.images import decode_image
+from yolov1.core.decoding import decode, least_side
+from yolov1.core.images import size_of
 from yolov1.core.timer import Timing, measure
 from yolov1.data.datasets.shapes import draw_shapes
 from yolov1.inference.detector import Detector
@@ -20,12 +21,12 @@ def sample_picture(own: Path | None) -> bytes:
 
 
 def measure_stages(detector: Detector, encoded: bytes, name: object, seconds: float) -> dict[str, Timing]:
-    """On one picture's file, each stage for `seconds`."""
-    picture = decode_image(encoded, name)
-    image, size = detector.prepare(picture)
+    """Time each stage on one picture's file, for `seconds`."""
+    picture = decode(encoded, name).pixels
+    image, size = detector.prepare(picture), size_of(picture)
     outputs = detector.runtime(image)
     stages: dict[str, Callable[[], object]] = {
-        "decode": lambda: decode_image(encoded, name),
+        "decode": lambda: decode(encoded, name, least_side(detector.spec.input_size)),
         "resize": lambda: detector.prepare(picture),
         "network": lambda: detector.runtime(image),
         "suppress": lambda: detector.select(*outputs, size),

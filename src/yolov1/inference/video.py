@@ -3,6 +3,7 @@
 import itertools
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from fractions import Fraction
 from pathlib import Path
 from typing import Any, NamedTuple, Self, cast
@@ -64,9 +65,7 @@ def open_video(source: Path | str, name: str) -> Video:
                     if packet.is_corrupt and is_file and container.format.name != "mpegts":  # made to survive gaps
                         raise UserError(f"{name} is damaged or cut short after frame {number:,}.")
                     for frame in cast("list[av.VideoFrame]", packet.decode()):
-                        image = np.rot90(
-                            to_rgb.reformat(frame, format="rgb24").to_ndarray(), round(frame.rotation / 90)
-                        )
+                        image = _upright(to_rgb.reformat(frame, format="rgb24").to_ndarray(), frame)
                         seconds = float(number / rate) if frame.time is None else frame.time
                         yield Frame(number, seconds, np.ascontiguousarray(image))
                         number += 1
@@ -84,6 +83,17 @@ def open_video(source: Path | str, name: str) -> Video:
         is_live,
         _fraction(stream.sample_aspect_ratio) or Fraction(1),
     )
+
+
+def _upright(image: Array, frame: av.VideoFrame) -> Array:
+    """Turn and mirror the image as its display matrix says. `frame.rotation` takes a mirror for a half turn."""
+    if (matrix := frame.side_data.get("DISPLAYMATRIX")) is None:
+        return image
+    # It maps a pixel (x, y) to (a * x + c * y, b * x + d * y).
+    a, b, _, c, d = np.frombuffer(matrix, np.int32)[:5].tolist()  # type: ignore[call-overload]
+    if abs(b) > abs(a):
+        image, a, d = image.swapaxes(0, 1), c, b
+    return image[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1]
 
 
 def _fraction(ratio: Any) -> Fraction | None:
@@ -110,11 +120,17 @@ def open_camera(index: int) -> Video:
 
 
 class VideoWriter:
-    """H.264 in MP4, without sound. Each frame keeps its time, so it plays at the source's speed even with gaps."""
+    """H.264 in MP4, without sound. Each frame keeps its time, so it plays at the source's speed even with gaps.
+
+    It is written in fragments of a second, which play even if the process is killed, and joined when it is closed.
+    """
 
     def __init__(self, path: Path, source: Video) -> None:
-        self._container = av.open(str(path.absolute()), "w", format="mp4", options={"movflags": "faststart"})
+        self._path = path.absolute()
+        fragments = {"movflags": "empty_moov+default_base_moof", "frag_duration": "1000000", "flush_packets": "1"}
+        self._container = av.open(str(self._path), "w", format="mp4", options=fragments)
         self._stream = self._container.add_stream("libx264", source.rate, {"preset": "superfast", "bf": "0"})
+        self._stream.time_base = TICK
         self._stream.cctx.time_base, self._stream.cctx.colorspace = TICK, BT601
         self._stream.cctx.sample_aspect_ratio = source.pixel_aspect
         self._usual_gap = float(1 / source.rate)
@@ -132,12 +148,37 @@ class VideoWriter:
         self._previous = seconds
         frame = self._to_yuv.reformat(av.VideoFrame.from_ndarray(image, "rgb24"), codec.width, codec.height, "yuv420p")
         frame.pts, frame.time_base = round(self._elapsed / TICK), TICK
-        self._container.mux(self._stream.encode(frame))
+        with _writing():
+            self._container.mux(self._stream.encode(frame))
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        with self._container:
+        with _writing(), self._container:
             if self._previous is not None:
                 self._container.mux(self._stream.encode())
+        # Some players can't seek in fragments. If there is no room for the joined copy, they stay.
+        joined = self._path.with_name(f".{self._path.name}.partial")
+        try:
+            with suppress(av.FFmpegError, OSError, IndexError):
+                with (
+                    av.open(str(self._path)) as parts,
+                    av.open(str(joined), "w", "mp4", {"movflags": "faststart"}) as whole,
+                ):
+                    stream = whole.add_stream_from_template(parts.streams.video[0])
+                    for packet in (each for each in parts.demux() if each.size):
+                        packet.stream = stream
+                        whole.mux(packet)
+                joined.replace(self._path)
+        finally:
+            joined.unlink(missing_ok=True)
+
+
+@contextmanager
+def _writing() -> Iterator[None]:
+    """Not all of FFmpeg's errors are OSErrors, though they have the same numbers."""
+    try:
+        yield
+    except av.FFmpegError as error:
+        raise OSError(error.errno, error.strerror) from None

@@ -62,7 +62,7 @@ class ViTBackbone(nn.Module):
 
     def _fit_positions(self, tensors: dict[str, Tensor], prefix: str, *_: Any) -> None:
         """Resample the position embedding of weights from another input size."""
-        from timm.layers import resample_abs_pos_embed
+        from timm.layers.pos_embed import resample_abs_pos_embed
 
         if (key := f"{prefix}model.pos_embed") in tensors:
             others = 0 if self.model.no_embed_class else self.model.num_prefix_tokens

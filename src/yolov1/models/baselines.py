@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections import OrderedDict
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 import torch
@@ -20,7 +19,6 @@ from yolov1.models.layers import Shape, build_layers
 
 MAX_DETECTIONS = 100
 SELECTION: dict[str, Any] = {"score_thresh": 0.01, "nms_thresh": 0.5, "detections_per_img": MAX_DETECTIONS}
-GROUP_NORM = partial(nn.GroupNorm, 8)
 ANCHOR_CELLS = 4  # the side of a level's smallest anchor
 RATIOS = (0.5, 1.0, 2.0)
 
@@ -48,6 +46,16 @@ class _AsGiven(nn.Module):
 
     def postprocess(self, detections: Any, *sizes: Any) -> Any:
         return detections
+
+
+class _GroupNorm(nn.GroupNorm):
+    """torch's refuses a single image whose map has one value in each group, even in prediction."""
+
+    def __init__(self, channels: int) -> None:
+        super().__init__(8, channels)
+
+    def forward(self, features: Tensor) -> Tensor:
+        return torch.group_norm(features, self.num_groups, self.weight, self.bias, self.eps)
 
 
 class _Unwrap(nn.Module):
@@ -115,7 +123,7 @@ class SSDHead(BaselineHead):
 
     def make_detector(self, strides: list[float], width: int, classes: int) -> Any:
         boxes = DefaultBoxGenerator([[2, 3]] * len(strides), min_ratio=0.15, max_ratio=0.9)
-        head = SSDLiteHead([width] * len(strides), boxes.num_anchors_per_location(), classes, GROUP_NORM)
+        head = SSDLiteHead([width] * len(strides), boxes.num_anchors_per_location(), classes, _GroupNorm)
         return detection.ssd.SSD(_Unwrap(width), boxes, (self.side, self.side), classes, head=head, **SELECTION)
 
 
@@ -124,7 +132,7 @@ class RetinaNetHead(BaselineHead):
 
     def make_detector(self, strides: list[float], width: int, classes: int) -> Any:
         anchors = _anchors(strides, scales=(1, 1.26, 1.59))
-        towers = detection.retinanet.RetinaNetHead(width, anchors.num_anchors_per_location()[0], classes, GROUP_NORM)
+        towers = detection.retinanet.RetinaNetHead(width, anchors.num_anchors_per_location()[0], classes, _GroupNorm)
         return detection.RetinaNet(_Unwrap(width), classes, anchor_generator=anchors, head=towers, **SELECTION)
 
 

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from yolov1.core.boxes import area
-from yolov1.core.images import read_image
+from yolov1.core.decoding import read_image
 from yolov1.core.structures import Array, Record, Split
 from yolov1.evaluation.error_types import KINDS
 from yolov1.evaluation.findings import Findings

@@ -4,6 +4,7 @@ import argparse
 import os
 import sys
 from pathlib import Path
+from typing import Any
 
 import yaml
 from hydra import version
@@ -56,7 +57,7 @@ def _config_to_resume(run: Path, overrides: list[str]) -> Config | None:
         raise UserError(
             f"A resumed run keeps its settings: drop {refused[0]}.\nIt takes only {', '.join(MACHINE_KEYS)}."
         )
-    content = stored.read_trusted_config(folder.path, trust).model_dump() | {"run_dir": folder.path}
+    content: dict[str, Any] = stored.read_trusted_config(folder.path, trust).model_dump() | {"run_dir": folder.path}
     for key in (item.partition("=")[0] for item in changes):
         (section, name), text = key.split("."), value_of(changes, key)
         content[section][name] = text if key == "data.root" else yaml.safe_load(text or "")

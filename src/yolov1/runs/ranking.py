@@ -43,7 +43,7 @@ def rank_jobs(sweep: Path) -> tuple[list[Row], list[Row]]:
             by_setting[tuple((key, value) for key, value in settings.items() if key != "seed")].append(
                 summary.val_score
             )
-    means = [
+    means: list[Row] = [
         {**dict(setting), "seeds": len(own), f"mean {metric}": fmean(own), "std": stdev(own) if own[1:] else None}
         for setting, own in by_setting.items()
     ]

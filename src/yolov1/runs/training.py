@@ -14,6 +14,7 @@ import torch
 from filelock import FileLock, Timeout
 from lightning import Callback, Trainer
 from lightning.pytorch.loggers import Logger, WandbLogger
+from torch.multiprocessing.spawn import ProcessRaisedException
 
 from yolov1.config.building import build
 from yolov1.config.composing import named
@@ -22,6 +23,7 @@ from yolov1.config.trainer import build_loggers, build_trainer
 from yolov1.core.errors import UserError, explain
 from yolov1.core.process import stop_calls_home
 from yolov1.core.trust import modules_to_trust
+from yolov1.data.fingerprints import unpack
 from yolov1.runs.checkpoints import Checkpoints, refuse_changed_classes
 from yolov1.runs.console import Console, say_how_to_resume
 from yolov1.runs.folder import RunFolder, Summary
@@ -35,6 +37,7 @@ from yolov1.training.divergence import Diverged
 from yolov1.training.hardware import is_out_of_memory
 from yolov1.training.ranks import is_first_process
 from yolov1.weights.file import read_tensors
+from yolov1.weights.header import read_header
 
 LOCK_WAIT_SECONDS = 8  # the loader's workers outlive a killed run by up to 5
 
@@ -50,6 +53,7 @@ NEEDLESS_WARNINGS = (
     ".*resuming from a checkpoint that ended before the epoch ended",
     ".*Using `DistributedSampler` with the dataloaders",
     ".*LeafSpec",
+    ".*callbacks used to create the checkpoint need to be provided",
     "Total length of `list` across ranks is zero",
     ".*in eval mode at the start of training",
 )
@@ -65,6 +69,8 @@ def train(config: Config, resume: bool = False) -> Summary:
         module, datamodule = build(config, loads_weights=is_first_process() and not checkpoint)
         if is_first_process():  # DDP hands its weights to the others, which start only once the data is known good
             refuse_changed_classes(folder, datamodule.spec.classes)
+            if folder.weights.exists():
+                datamodule.seen = unpack(read_header(folder.weights).trained_on)
             if checkpoint and datamodule.features:  # whose files go by the backbone's weights
                 module.load_state_dict(CheckpointFile().load_checkpoint(checkpoint)["state_dict"])
             datamodule.trainer = trainer
@@ -147,7 +153,7 @@ def _ending_all_ranks(trainer: Trainer, folder: RunFolder) -> Iterator[None]:
         if is_out_of_memory(error):
             remedy = "Lower data.batch_size (a step keeps its number of images), data.cache_gb or model.input_size."
             raise UserError(f"Training ran out of memory. {remedy}") from error
-        is_spawned = isinstance(error, torch.multiprocessing.ProcessRaisedException)  # which holds a rank's traceback
+        is_spawned = isinstance(error, ProcessRaisedException)  # which holds a rank's traceback
         if is_spawned and (ours := re.search(r"\.(?:UserError|Diverged): (.*)", str(error), re.DOTALL)):
             raise UserError(ours[1].strip()) from error
         raise

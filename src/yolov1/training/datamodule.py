@@ -12,6 +12,7 @@ from yolov1.core.errors import UserError
 from yolov1.core.spec import ModelSpec
 from yolov1.core.structures import APProtocol, Batch, Split
 from yolov1.data.dataset import DetectionDataset, SampleKey
+from yolov1.data.fingerprints import marked_if_seen
 from yolov1.data.source import DataSource, SplitNames, Splits, read_splits
 from yolov1.data.transforms.feature_maps import feature_pipeline
 from yolov1.data.transforms.pipeline import evaluation_pipeline, training_pipeline
@@ -41,6 +42,7 @@ class DataModule(LightningDataModule):
     num_workers: int | None = None
     cache_gb: float = 0
     accumulate: int | None = None
+    seen: set[bytes] = field(default_factory=set, init=False, repr=False)  # images that the weights were trained on
     features: FeatureCache | None = field(default=None, init=False)
     _start: tuple[int, int] = field(default=(0, 0), init=False)  # the epoch and the batch that a resumed run is at
     _is_prepared: bool = field(default=False, init=False)
@@ -76,7 +78,10 @@ class DataModule(LightningDataModule):
 
     @cached_property
     def splits(self) -> Splits:
-        return read_splits(self.source, self.names, self.limit, self.protocol)
+        train, *scored = read_splits(self.source, self.names, self.limit, self.protocol)
+        return Splits(
+            train, *(marked_if_seen(each, self.seen) if each and not each.remark else each for each in scored)
+        )
 
     @property
     def plan(self) -> BatchPlan:

@@ -14,9 +14,10 @@ from filelock import FileLock
 from tqdm import tqdm
 
 from yolov1.core.cache import cache_folder, code_digests
+from yolov1.core.decoding import decode, least_side
 from yolov1.core.errors import UserError
 from yolov1.core.files import write_file
-from yolov1.core.images import read_image, resize, size_of
+from yolov1.core.images import resize
 from yolov1.core.structures import Array, Split
 from yolov1.core.threads import in_threads
 from yolov1.data.features import FeatureDataset, entry_dtype
@@ -73,8 +74,9 @@ class FeatureCache:
             backbone.to(home)
 
     def _read(self, path: Path) -> tuple[Array, tuple[int, int]]:
-        image, spec = read_image(path), self.network.spec
-        return resize(image, spec.input_size, spec.resize), size_of(image)
+        spec = self.network.spec
+        image, size, _ = decode(path.read_bytes(), path, least_side(spec.input_size))
+        return resize(image, spec.input_size, spec.resize), size
 
     @torch.no_grad()
     def _entries(

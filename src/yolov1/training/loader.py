@@ -50,7 +50,7 @@ def make_loader(
     cv2.setNumThreads(0)
     return _Loader(
         dataset,  # type: ignore[arg-type]
-        batch_size,
+        batch_size=batch_size,
         sampler=keys,
         num_workers=workers,
         collate_fn=collate,

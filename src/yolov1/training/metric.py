@@ -8,7 +8,8 @@ from torch import Tensor
 from torchmetrics import Metric
 from torchmetrics.utilities import dim_zero_cat
 
-from yolov1.core.structures import Array, Detections, Split
+from yolov1.core.detections import Detections
+from yolov1.core.structures import Array, Split
 from yolov1.evaluation.scores import Scores, evaluate
 from yolov1.evaluation.table import DetectionTable
 

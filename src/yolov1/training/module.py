@@ -12,11 +12,12 @@ from lightning.pytorch.utilities.types import OptimizerLRSchedulerConfig
 from torch import Tensor
 from torch.optim import Optimizer
 
+from yolov1.core.detections import Detections
 from yolov1.core.errors import UserError
 from yolov1.core.migration import FORMAT
 from yolov1.core.parts import Part
 from yolov1.core.spec import ModelSpec
-from yolov1.core.structures import Batch, Detections, Split
+from yolov1.core.structures import Batch, Split
 from yolov1.core.trust import check_trust
 from yolov1.data import fingerprints
 from yolov1.evaluation.scores import Scores

@@ -6,7 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from yolov1.core.structures import Batch, Detections, Split
+from yolov1.core.detections import Detections
+from yolov1.core.structures import Batch, Split
 from yolov1.inference.nms import select_detections
 from yolov1.models.network import Network
 from yolov1.training.metric import DetectionAP

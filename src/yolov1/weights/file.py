@@ -30,7 +30,7 @@ def save_weights(path: Path, network: Network, half: bool = False, **facts: Any)
 
     `half` stores matrices and kernels in float16. Batch norm's variances can be too small for it.
     """
-    header = Header(**facts | {"spec": network.spec, "tensor_digest": PLACEHOLDER})
+    header = Header.model_validate(facts | {"spec": network.spec, "tensor_digest": PLACEHOLDER})
     # Cloned, since safetensors refuses tensors that share memory, as those of tied layers do.
     tensors = {
         name: tensor.cpu().clone(memory_format=torch.contiguous_format) for name, tensor in network.state_dict().items()

@@ -11,7 +11,7 @@ from yolov1.core.files import read_lines
 from yolov1.core.structures import Record, Split
 from yolov1.data.formats.labels import ImageLabels
 from yolov1.data.formats.voc_xml import read_annotation
-from yolov1.data.splitting import hash_bucket
+from yolov1.data.holdout import hash_bucket
 
 SPLIT_LISTS = Path("ImageSets/Main")
 

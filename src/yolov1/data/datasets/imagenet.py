@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
+from yolov1.core.decoding import IMAGE_SUFFIXES
 from yolov1.core.errors import UserError
 from yolov1.core.files import read_text
-from yolov1.core.images import IMAGE_SUFFIXES
 from yolov1.core.structures import Record, Split
 from yolov1.data.source import DataSource
 

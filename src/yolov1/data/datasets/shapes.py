@@ -11,7 +11,7 @@ from yolov1.core.errors import UserError
 from yolov1.core.structures import Array, Split
 from yolov1.data.datasets.devkit import SPLIT_LISTS, Devkit
 from yolov1.data.formats.labels import LabelledBox
-from yolov1.data.formats.voc_xml import write_objects
+from yolov1.data.formats.voc_xml import write_voc_xml
 from yolov1.data.source import DataSource
 
 SIDE = 160
@@ -57,7 +57,7 @@ def _generate(folder: Path) -> None:
         for image_id in ids:
             image, objects = draw_shapes(random)
             cv2.imencode(".jpg", image)[1].tofile(folder / "JPEGImages" / f"{image_id}.jpg")
-            write_objects(folder / "Annotations" / f"{image_id}.xml", objects)
+            write_voc_xml(folder / "Annotations" / f"{image_id}.xml", objects, (SIDE, SIDE), f"{image_id}.jpg")
         Devkit(folder).split_list(split).write_text("\n".join(ids) + "\n")
 
 

@@ -1,45 +1,49 @@
 """COCO's JSON: one file for each split, in the standard layout or Roboflow's."""
 
+import json
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
-
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from typing import Any
 
 from yolov1.core.errors import UserError
-from yolov1.core.files import read_text
-from yolov1.data.formats.file_index import FileIndex, split_named
-from yolov1.data.formats.labels import ImageLabels, LabelledBox, Labels, Problems, refuse_if_huge
+from yolov1.core.files import write_file
+from yolov1.data.formats.file_index import FileIndex, split_in_name
+from yolov1.data.formats.json_files import Entry, Name, parse_json
+from yolov1.data.formats.labels import ImageLabels, LabelledBox, Labels, box_around_turned, refuse_if_huge
+from yolov1.data.formats.tables import add_table
 
-MOST_MEGABYTES = 2000
+MAX_MEGABYTES = 2000
 OTHER_TASKS = ("captions_", "person_keypoints_", "panoptic_", "stuff_")  # they lie beside the boxes
 
 
-class _Entry(BaseModel):
-    model_config = ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=True, str_strip_whitespace=True)
+class _Attributes(Entry):
+    rotation: float | None = None  # CVAT's, in degrees
 
 
-class _Image(_Entry):
+class _Image(Entry):
     id: str
     file_name: str
     width: float | None = None
     height: float | None = None
 
 
-class _Category(_Entry):
+class _Category(Entry):
     id: str
-    name: str = Field(min_length=1)
+    name: Name
     supercategory: str | None = None
 
 
-class _Annotation(_Entry):
+class _Annotation(Entry):
     image_id: str
     category_id: str
     bbox: tuple[float, float, float, float]  # left, top, width, height
     iscrowd: bool | None = None
+    attributes: _Attributes | list[Any] | None = None
 
 
-class _Coco(_Entry):
+class _Coco(Entry):
     images: list[_Image]
     categories: list[_Category]
     annotations: list[_Annotation] = []
@@ -47,25 +51,27 @@ class _Coco(_Entry):
 
 def label_files(index: FileIndex) -> list[Path]:
     files = [file for file in index.ending(".json") if not file.name.startswith(OTHER_TASKS)]
-    if index.named in files:
+    if index.named and index.named.suffix.lower() == ".json":
         return [index.named]
     for file in files:
-        refuse_if_huge(file, MOST_MEGABYTES)
-    return [file for file in files if re.search(rb'"(annotations|images)"\s*:\s*\[', file.read_bytes())]
+        refuse_if_huge(file, MAX_MEGABYTES)
+    return [
+        file for file in files if re.search(rb'"(images|categories)"\s*:\s*\[', file.read_bytes().replace(b"\0", b""))
+    ]
 
 
-def read_coco_json(index: FileIndex, problems: Problems) -> Labels:
+def read_coco_json(index: FileIndex) -> Labels:
     labels = Labels(classes=[])
     for file in label_files(index):
-        with problems.reading(file):
-            _add_file(labels, file, index, problems)
+        with index.problems.reading(file):
+            _add_file(labels, file, index)
     return labels
 
 
-def _add_file(labels: Labels, file: Path, index: FileIndex, problems: Problems) -> None:
-    coco = _parse(file)
+def _add_file(labels: Labels, file: Path, index: FileIndex) -> None:
+    coco = parse_json(file, _Coco, "COCO's", MAX_MEGABYTES)
     if not coco.annotations:
-        problems.note(file, "It has no annotations, so it is not used.")
+        index.problems.note(file, "It has no annotations, so it is not used.")
         return
     objects = _objects_by_image(coco, file)
     # Roboflow lists the project itself as a category, above the real ones.
@@ -74,27 +80,36 @@ def _add_file(labels: Labels, file: Path, index: FileIndex, problems: Problems) 
     names = [category.name for category in coco.categories if category.id in used or category.name not in parents]
     labels.classes = list(dict.fromkeys([*(labels.classes or []), *names]))
 
-    split = split_named(re.split(r"[\W_]", re.sub("train[_-]val", "trainval", file.stem))) or index.split_by_folder(
-        file
-    )
-    for entry in coco.images:
-        if (image := index.find_image(entry.file_name, file, split)) is None:
-            problems.note(file, f"There is no image {entry.file_name!r}, so its labels are left out.")
-            continue
-        own = ImageLabels(file, objects[entry.id], (entry.width or 0, entry.height or 0))
-        if (first := labels.images.setdefault(image, own)).objects != own.objects:
-            problems.block(file, f"{entry.file_name!r} has other labels in {index.relative(first.file)}. Keep one.")
-        labels.splits.setdefault(split or index.split_by_folder(image) or "", []).append(image)
+    split = split_in_name(file)
+    sizes = {each.id: (each.width or 0, each.height or 0) for each in coco.images}
+    entries = [(each.file_name, ImageLabels(file, objects[each.id], sizes[each.id]), split) for each in coco.images]
+    add_table(labels, file, entries, index)
 
 
-def _parse(file: Path) -> _Coco:
-    refuse_if_huge(file, MOST_MEGABYTES)
-    try:
-        return _Coco.model_validate_json(read_text(file))
-    except ValidationError as error:
-        first = error.errors()[0]
-        where = f" at {'.'.join(map(str, first['loc']))}" if first["loc"] else ""
-        raise UserError(f"{file}: not COCO's JSON{where}: {first['msg']}.") from error
+def write_coco_json(
+    path: Path, images: Sequence[tuple[str, tuple[int, int], Sequence[LabelledBox]]], classes: Sequence[str]
+) -> None:
+    """Each of `images` is a file's name, its width and height, and its objects."""
+    ids = {name: number for number, name in enumerate(classes, 1)}
+    annotations: list[dict[str, Any]] = []
+    for image_id, (_, _, objects) in enumerate(images, 1):
+        for name, (x0, y0, x1, y1), difficult in objects:
+            width, height = round(x1 - x0, 6), round(y1 - y0, 6)
+            box = {"bbox": [x0, y0, width, height], "area": round(width * height, 6), "iscrowd": int(difficult)}
+            annotations.append(
+                {"id": len(annotations) + 1, "image_id": image_id, "category_id": ids[name], **box, "segmentation": []}
+            )
+    content = {
+        "info": {"description": "Model-labelled by yolov1"},
+        "licenses": [],
+        "categories": [{"id": number, "name": name, "supercategory": ""} for name, number in ids.items()],
+        "images": [
+            {"id": number, "file_name": name, "width": size[0], "height": size[1]}
+            for number, (name, size, _) in enumerate(images, 1)
+        ],
+        "annotations": annotations,
+    }
+    write_file(path, json.dumps(content))
 
 
 def _objects_by_image(coco: _Coco, file: Path) -> dict[str, list[LabelledBox]]:
@@ -109,6 +124,6 @@ def _objects_by_image(coco: _Coco, file: Path) -> dict[str, list[LabelledBox]]:
         if annotation.image_id not in image_ids:
             raise UserError(f"{file}: annotations.{number} has the unknown image_id {annotation.image_id}.")
         x, y, width, height = annotation.bbox
-        box = LabelledBox(names[annotation.category_id], (x, y, x + width, y + height), bool(annotation.iscrowd))
-        objects[annotation.image_id].append(box)
+        box = box_around_turned((x, y, x + width, y + height), getattr(annotation.attributes, "rotation", None) or 0)
+        objects[annotation.image_id].append(LabelledBox(names[annotation.category_id], box, bool(annotation.iscrowd)))
     return objects

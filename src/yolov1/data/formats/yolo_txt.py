@@ -1,144 +1,122 @@
 """Darknet's and Ultralytics' labels: a .txt for each image, with rows of `class x y width height` in fractions."""
 
-import itertools
 import math
-import re
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
-
-import yaml
 
 from yolov1.core.errors import UserError
-from yolov1.core.files import read_lines, read_text
-from yolov1.data.formats.file_index import FileIndex, split_named
-from yolov1.data.formats.labels import ImageLabels, LabelledBox, Labels, Problems, refuse_if_huge
-from yolov1.data.splitting import read_list
+from yolov1.core.files import read_text, write_file
+from yolov1.data.formats import yolo_config
+from yolov1.data.formats.file_index import FileIndex, split_in_name
+from yolov1.data.formats.labels import ImageLabels, LabelledBox, Labels, box_around, refuse_if_huge
 
-NAMES_FILES = ("classes.txt", "labels.txt", ".names", ".labels")
-MOST_FRACTION = 1.5  # boxes overshoot a little; a larger number counts pixels
+MAX_FRACTION = 1.5  # boxes overshoot a little; a larger number counts pixels
+OTHER_ROWS = {15: "KITTI's", 16: "KITTI's", 10: "DOTA's"}  # by their number of fields, one of which is a word
+
+Row = tuple[int, list[str]]  # the line's number, and its fields
 
 
 def label_files(index: FileIndex) -> list[Path]:
-    """Without the lists of classes and of images, and read-me files."""
+    """The .txt files, without the lists of classes and of images, and read-me files."""
     stems = {key[-1] for key in index.keys.values()}
+    others = (*yolo_config.NAMES_FILES, "readme", "license")
     return [
         file
         for file in index.ending(".txt")
         if file.stem in stems
-        or not (file.name.lower().startswith((*NAMES_FILES, "readme", "license")) or split_named([file.stem]))
+        or not (file.name.lower().startswith(others) or (split_in_name(file) and not _has_rows(file)))
     ]
 
 
-def read_yolo_txt(index: FileIndex, problems: Problems) -> Labels:
-    config_file, config = _read_config(index)
-    names = _names_in(config, config_file) if config_file else _read_names(index, problems)
-    labels = Labels(classes=list(names.values()))
-    if len(set(names.values())) < len(names):
-        raise UserError(f"{config_file or index.root}: two classes have one name. Give each its own.")
-    for image, file in index.pair(label_files(index), problems).items():
-        labels.images[image] = ImageLabels(file, [])
-        with problems.reading(file):
-            labels.images[image] = read_rows(file, names, has_keypoints="kpt_shape" in config)
-    for key, entries in config.items():
-        if config_file and entries not in ("", "null", "~") and (split := split_named([key])):
-            members = labels.splits.setdefault(split, [])
-            for entry in entries if isinstance(entries, list) else [entries]:
-                if not (isinstance(entry, str) and isinstance(prefix := config.get("path", ""), str)):
-                    raise UserError(f"{config_file}: `path` must be a path, and `{key}` a path or a list of them.")
-                members += _images_at(f"{prefix}/{entry}", split, config_file, index, problems)
+def read_yolo_txt(index: FileIndex) -> Labels:
+    config_file, config = yolo_config.find_config(index)
+    labels = Labels(splits=yolo_config.stated_splits(config_file, config, index) if config_file else {})
+    files, kinds = index.pair(label_files(index)), Counter[str]()
+    for file in list(files.values())[:20]:
+        _refuse_other_rows(file)
+    names = yolo_config.class_names(config_file, config, index)
+    labels.classes, doubtful = list(names.values()), []
+    for image, file in files.items():
+        labels.images[image] = ImageLabels(file, [], in_fractions=True)
+        with index.problems.reading(file):
+            for number, fields in _rows(file):
+                kinds[kind := _kind_of(fields := fields[:5] if "kpt_shape" in config else fields)] += 1
+                labels.images[image].objects.append(_read_row(file, number, fields, kind, names))
+                if kind in ("joined", "tracked"):
+                    doubtful.append((file, number, kind))
+    # Among real polygons, such rows are polygons too.
+    for file, number, kind in () if kinds["polygon"] else doubtful:
+        if kind == "tracked":
+            index.problems.block(
+                file, f"Line {number} looks like a prediction with a score and a track id. Keep its first 5 numbers."
+            )
+        elif kinds["joined"] < kinds["box"]:
+            index.problems.block(
+                file,
+                f"Line {number} is a polygon among boxes. If it is rows that lost their line end, part them; if not, "
+                "repeat its first corner at its end.",
+            )
     return labels
 
 
-def read_rows(path: Path, names: Mapping[int, str], has_keypoints: bool = False) -> ImageLabels:
-    refuse_if_huge(path)
-    objects = []
-    for number, line in enumerate(read_text(path).splitlines(), 1):
-        if fields := line.split():
-            try:
-                objects.append(_read_row(fields[:5] if has_keypoints else fields, names))
-            except ValueError as error:
-                raise UserError(f"{path}: line {number}, {line.strip()!r:.60}: {error}") from None
-    return ImageLabels(path, objects, in_fractions=True)
+def write_yolo_txt(path: Path, objects: Sequence[LabelledBox], size: tuple[int, int], classes: Sequence[str]) -> None:
+    (width, height), label_of = size, {name: label for label, name in enumerate(classes)}
+    rows = [
+        f"{label_of[name]} {(x0 + x1) / 2 / width:.7f} {(y0 + y1) / 2 / height:.7f} "
+        f"{(x1 - x0) / width:.7f} {(y1 - y0) / height:.7f}\n"
+        for name, (x0, y0, x1, y1), _ in objects
+    ]
+    write_file(path, "".join(rows))
 
 
-def _read_row(fields: list[str], names: Mapping[int, str]) -> LabelledBox:
+def _rows(file: Path) -> list[Row]:
+    refuse_if_huge(file)
+    return [(number, fields) for number, line in enumerate(read_text(file).splitlines(), 1) if (fields := line.split())]
+
+
+def _has_rows(file: Path) -> bool:
+    with file.open("rb") as content:
+        return len(content.readline(1000).split()) >= 5 and file.stat().st_size < 1e6
+
+
+def _refuse_other_rows(file: Path) -> None:
+    with file.open("rb") as content:
+        fields = content.readline(1000).split()
+    if (owner := OTHER_ROWS.get(len(fields))) and sum(field[:1].isalpha() for field in fields) == 1:
+        raise UserError(
+            f"{file}: these rows are not YOLO's. They look like {owner}, which we don't read: convert them."
+        )
+
+
+def _kind_of(fields: list[str]) -> str:
+    """Box, polygon, or one of two kinds of row that can be mistaken for a polygon."""
+    if len(fields) == 7 and fields[6].isdecimal() and int(fields[6]):
+        return "tracked"
+    if len(fields) in (9, 13, 17) and fields[1:3] != fields[-2:]:
+        return "joined"
+    return "polygon" if len(fields) > 5 else "box"
+
+
+def _read_row(file: Path, number: int, fields: list[str], kind: str, names: Mapping[int, str]) -> LabelledBox:
+    def refusal(cause: str) -> UserError:
+        return UserError(f"{file}: line {number}, {' '.join(fields)!r:.60}: {cause}")
+
     try:
         label, *values = map(float, fields)
     except ValueError:
-        raise ValueError("expected numbers with decimal points, and spaces between them.") from None
+        raise refusal("expected numbers with decimal points, and spaces between them.") from None
     if len(values) < 4 or len(values) % 2 or not math.isfinite(sum(values)):
-        raise ValueError("expected `class x y width height`, or a class and the corners of a polygon.")
+        raise refusal("expected `class x y width height`, or a class and the corners of a polygon.")
     if label not in names:
-        raise ValueError(f"the class id {label:g} is unknown: the {len(names)} names start at id {min(names)}.")
+        raise refusal(f"the class id {label:g} is unknown: the {len(names)} names start at id {min(names)}.")
     if len(values) > 4 and len(values) % 3 == 1 and set(values[6::3]) <= {0, 1, 2}:
-        raise ValueError("this looks like a box with keypoints. If it is, give kpt_shape in a data.yaml.")
-    if max(values) > MOST_FRACTION:
-        raise ValueError("these look like pixels. Divide them by the image's width and height.")
+        raise refusal("this looks like a box with keypoints. If it is, give kpt_shape in a data.yaml.")
+    if max(values[:-1] if kind == "tracked" else values) > MAX_FRACTION:
+        raise refusal("these look like pixels. Divide them by the image's width and height.")
+    if kind == "tracked" and values[-1] > 1:
+        raise refusal("this looks like a prediction with a score and a track id. Keep its first 5 numbers.")
     if len(values) > 4:
-        xs, ys = values[::2], values[1::2]
-        return LabelledBox(names[int(label)], (min(xs), min(ys), max(xs), max(ys)))
+        return LabelledBox(names[int(label)], box_around(zip(values[::2], values[1::2], strict=True)))
     x, y, width, height = values
     return LabelledBox(names[int(label)], (x - width / 2, y - height / 2, x + width / 2, y + height / 2))
-
-
-def _read_config(index: FileIndex) -> tuple[Path | None, dict[str, Any]]:
-    """The YAML file that has `names`, under whatever name. Of several, data.yaml."""
-    configs = {}
-    files = index.ending(".yaml", ".yml")
-    for file in [index.named] if index.named in files else files:
-        refuse_if_huge(file)
-        try:
-            # Everything stays text, or a class called `no` would become False.
-            content = (
-                yaml.load(read_text(file), yaml.BaseLoader)
-                if b"names" in file.read_bytes().replace(b"\0", b"")
-                else None
-            )
-        except (yaml.YAMLError, RecursionError) as error:
-            raise UserError(f"{file} is not readable YAML: {' '.join(str(error).split()):.200}") from error
-        if isinstance(content, dict) and "names" in content:
-            configs[file] = content
-    files = [file for file in configs if file.stem == "data"] or list(configs)
-    if len(files) > 1:
-        raise UserError(f"{files[0]} and {index.relative(files[1])} both name classes. Give the one you mean.")
-    return (files[0], configs[files[0]]) if files else (None, {})
-
-
-def _names_in(config: dict[str, Any], file: Path) -> dict[int, str]:
-    names = config["names"]
-    pairs = list(enumerate(names) if isinstance(names, list) else names.items() if isinstance(names, dict) else ())
-    if not pairs or not all(str(label).isdecimal() and isinstance(name, str) and name.strip() for label, name in pairs):
-        raise UserError(f"{file}: `names` must be a list of class names, or map class ids to them.")
-    return dict(sorted((int(label), name.strip()) for label, name in pairs))
-
-
-def _read_names(index: FileIndex, problems: Problems) -> dict[int, str]:
-    lists: dict[tuple[str, ...], Path] = {}
-    for file in index.files:
-        if file.name.lower() in NAMES_FILES or file.suffix.lower() in NAMES_FILES:
-            refuse_if_huge(file)
-            lists[tuple(names := read_lines(file))] = file
-            if len(read_text(file).rstrip().splitlines()) not in (len(names), 2 * len(names) - 1):
-                problems.note(file, "Its blank lines are skipped, so the names after them have lower ids.")
-    if len(lists) > 1:
-        first, second, *_ = lists.values()
-        raise UserError(f"{first} and {index.relative(second)} name different classes. Keep the right one.")
-    if not any(lists):
-        raise UserError(f"{index.root} has YOLO labels but no class names. Add a classes.txt with one on each line.")
-    return dict(enumerate(next(iter(lists))))
-
-
-def _images_at(entry: str, split: str, config_file: Path, index: FileIndex, problems: Problems) -> list[Path]:
-    """An entry is a folder or a list of images. Its start is often stale: Roboflow's ../, or another machine's."""
-    parts = [part for part in re.split(r"[/\\]", entry) if part not in ("", ".", "..")]
-    for start, base in itertools.product(range(len(parts)), (config_file.parent, index.root)):
-        path = base.joinpath(*parts[start:])
-        if path.is_file():
-            return read_list(path, split, index, problems)
-        if path.is_dir():
-            return [image for image in index.images if image.parts[: len(path.parts)] == path.parts]
-    # Roboflow names all three splits, also those that it didn't export.
-    report = problems.block if split == "train" else problems.note
-    report(config_file, f"Its {split} images are not in {index.root}, so there is no such split.")
-    return []

@@ -9,6 +9,7 @@ from typing import Any
 import cv2
 import numpy as np
 
+from yolov1.core.decoding import least_side
 from yolov1.core.errors import UserError
 from yolov1.core.images import ResizeRule, resize
 from yolov1.core.parts import Part, instantiate, name_of
@@ -91,7 +92,7 @@ class Extra:
         np.random.seed(seed)  # noqa: NPY002
         cv2.setRNGSeed(seed)
 
-    def __call__(self, image: Array, **targets: Array) -> dict[str, Array]:
+    def __call__(self, image: Array, **targets: Any) -> dict[str, Array]:
         result = self.compose(image=image, **targets)
         if not (
             isinstance(image := result["image"], np.ndarray) and image.dtype == np.uint8 and image.shape[2:] == (3,)
@@ -110,6 +111,7 @@ class Pipeline:
     mosaic: Mosaic | None = None  # `DetectionDataset` applies it, since it needs other images
     min_box_side: float = 0
     description: str = "none"
+    least_side: int | None = None  # that a large JPEG may be decoded at
 
     def __call__(
         self, image: Array, boxes: Array, labels: Array, rng: np.random.Generator
@@ -153,7 +155,7 @@ def training_pipeline(spec: ModelSpec, augment: AugmentSettings) -> Pipeline:
     mosaic = Mosaic(side, rule, augment.zoom, augment.mosaic) if augment.zoom > 1 or augment.mosaic else None
     first = [f"zoom x{augment.zoom:g}, mosaic {augment.mosaic:.0%}"] if mosaic else []
     description = ", ".join(filter(None, [*first, *steps])) or "none"
-    return Pipeline(list(steps.values()), with_boxes, mosaic, augment.min_box_side, description)
+    return Pipeline(list(steps.values()), with_boxes, mosaic, augment.min_box_side, description, least_side(side))
 
 
 def flip_step(spec: ModelSpec, augment: AugmentSettings) -> dict[str, HorizontalFlip]:
@@ -169,4 +171,4 @@ def evaluation_pipeline(spec: ModelSpec) -> Pipeline:
     side, rule = spec.input_size, spec.resize
     if spec.is_classifier:
         return Pipeline([Stretch(round(side * CLASSIFIER_MARGIN), rule), A.CenterCrop(side, side)])
-    return Pipeline([Stretch(side, rule)])
+    return Pipeline([Stretch(side, rule)], least_side=least_side(side))

@@ -61,5 +61,5 @@ class KeepBestWeights(Callback):
         scores = evaluate(detect_split(Detector.for_evaluation(runtime), split), split)
         if header.val_digest:  # format 1 didn't record one
             print(f"The validation set has changed. The weights of step {header.step:,} now score {scores.headline()}.")
-        facts = dict(header) | {"scores": {"val_map": scores.map}, "val_digest": self._val_digest}
+        facts: dict[str, Any] = dict(header) | {"scores": {"val_map": scores.map}, "val_digest": self._val_digest}
         save_weights(self.path, load_network(self.path, self.trust), **facts)

@@ -36,7 +36,8 @@ class Monitor(Callback):
         pl_module.sends_to_loggers = False
 
     def on_train_start(self, *args: Any) -> None:
-        self._started = time.perf_counter() - self.elapsed
+        self._mark = time.perf_counter()  # a run that resumes within an epoch has no start of that
+        self._started = self._mark - self.elapsed
 
     def on_train_epoch_start(self, *args: Any) -> None:
         self._mark = time.perf_counter()

@@ -8,12 +8,13 @@ import numpy as np
 import torch
 from lightning import Callback, Trainer
 
+from yolov1.core.detections import Detections
+from yolov1.core.drawing import contact_sheet
 from yolov1.core.files import replacing
 from yolov1.core.images import resize, write_image
-from yolov1.core.structures import NO_OBJECT, Array, Batch, Detections
+from yolov1.core.structures import NO_OBJECT, Array, Batch
 from yolov1.core.tables import read_metrics
-from yolov1.inference.detector import DEFAULT_SCORE
-from yolov1.inference.drawing import contact_sheet, draw_detections
+from yolov1.inference.nms import DEFAULT_SCORE
 from yolov1.training.datamodule import PREVIEW_IMAGES
 from yolov1.training.module import TrainingModule
 
@@ -41,7 +42,7 @@ def predicted_boxes(module: TrainingModule, batch: Batch) -> list[Detections]:
     was_training = network.training
     found = module.predict(network.eval(), batch.images.to(module.device), [(SIDE, SIDE)] * len(batch.images))
     network.train(was_training)
-    return [detections.above(DEFAULT_SCORE) for detections in found]
+    return [each[each.scores > DEFAULT_SCORE] for each in found]
 
 
 class Pictures(Callback):
@@ -72,5 +73,5 @@ class Pictures(Callback):
         self._drawn_at = time.monotonic()
 
     def _write_sheet(self, name: str, batch: Batch, boxes: list[Detections], with_scores: bool) -> None:
-        drawn = [draw_detections(*pair, with_scores) for pair in zip(batch_pictures(batch), boxes, strict=True)]
+        drawn = [found.draw(picture, with_scores) for picture, found in zip(batch_pictures(batch), boxes, strict=True)]
         write_image(self.folder / name, contact_sheet(drawn))

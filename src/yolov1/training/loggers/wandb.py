@@ -12,7 +12,7 @@ import wandb
 from lightning import Callback, Trainer
 from lightning.pytorch import loggers
 
-from yolov1.core.structures import Detections
+from yolov1.core.detections import Detections
 from yolov1.evaluation.scores import Scores
 from yolov1.training.callbacks.pictures import batch_pictures, predicted_boxes, true_boxes
 from yolov1.training.ranks import is_first_process

@@ -9,24 +9,39 @@ from importlib.metadata import distribution
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from yolov1.core.structures import Array, Detections
+from yolov1.core.structures import Array
 
 GOLDEN_TURN = 0.618034  # steps around the colour wheel that keep neighbouring classes far apart
 DEJAVU = "matplotlib/mpl-data/fonts/ttf/DejaVuSans.ttf"
 
 
-def draw_detections(image: Array, detections: Detections, with_scores: bool = True) -> Array:
-    """A copy of the (height, width, 3) RGB image with a labelled rectangle for each detection."""
-    canvas = Image.fromarray(image)
-    pen = ImageDraw.Draw(canvas)
-    line = max(2, round(max(canvas.size) / 300))
-    for index in reversed(range(len(detections))):  # the best ends up on top
-        label = detections.labels[index]
-        x0, y0, x1, y1 = detections.boxes[index].tolist()
-        caption = detections.classes[label] + (f" {detections.scores[index]:.2f}" if with_scores else "")
-        pen.rectangle((x0, y0, x1, y1), outline=colour_of(label), width=line)
-        draw_caption(pen, (x0, max(0, y0 - 7 * line)), caption, colour_of(label), line)
-    return np.asarray(canvas)
+def draw_boxes(image: Array, boxes: Array, labels: Array, captions: Sequence[str]) -> Array:
+    """A copy of the (height, width, 3) RGB image with a captioned rectangle for each of the (K, 4) corners in pixels."""
+    canvas = image.copy()
+    line = max(2, round(max(image.shape) / 300))
+    for box, label, caption in reversed(
+        list(zip(boxes.round().astype(int).tolist(), labels.tolist(), captions, strict=True))
+    ):
+        x0, y0, x1, y1 = box  # the best ends up on top
+        for rows, columns in (
+            ((y0, y0 + line), (x0, x1)),
+            ((y1 - line, y1), (x0, x1)),
+            ((y0, y1), (x0, x0 + line)),
+            ((y0, y1), (x1 - line, x1)),
+        ):
+            canvas[max(0, rows[0]) : max(0, rows[1]), max(0, columns[0]) : max(0, columns[1])] = colour_of(label)
+        tag = _tag(caption, label, line)[: len(canvas), : canvas.shape[1]]
+        top, left = np.clip((y0 - len(tag), x0), 0, np.subtract(canvas.shape, tag.shape)[:2])  # within the picture
+        canvas[top : top + len(tag), left : left + tag.shape[1]] = tag
+    return canvas
+
+
+@functools.lru_cache(256)
+def _tag(text: str, label: int, line: int) -> Array:
+    """A caption on its class's colour. Only this goes through Pillow, as converting a whole frame takes longer."""
+    tag = Image.new("RGB", (round(_font(6 * line).getlength(text)) + 2 * line, 7 * line))
+    draw_caption(ImageDraw.Draw(tag), (0, 0), text, colour_of(label), line)
+    return np.asarray(tag)
 
 
 @functools.cache
@@ -42,7 +57,7 @@ def colour_of(label: int) -> tuple[int, ...]:
 def draw_caption(
     pen: ImageDraw.ImageDraw, corner: tuple[float, float], text: str, colour: tuple[int, ...], line: int
 ) -> None:
-    """Seven times as high as a `line` is thick."""
+    """Draw text on a colour, seven times as high as a `line` is thick."""
     (left, top), font = corner, _font(6 * line)
     pen.rectangle((left, top, left + font.getlength(text) + 2 * line, top + 7 * line), fill=colour)
     pen.text((left + line, top), text, "black", font)
