@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -20,13 +21,13 @@ from plain_pytorch import untrained
 from training import training_row
 
 from yolov1.core.timer import measure
-from yolov1.data.dataset import DetectionDataset, SampleKey
+from yolov1.data.dataset import DetectionDataset
 from yolov1.data.loading import load_split
-from yolov1.data.transforms.pipeline import scoring_pipeline
+from yolov1.data.transforms.pipeline import evaluation_pipeline
 from yolov1.inference.detector import Detector
-from yolov1.models.losses.yolov1 import YOLOv1Loss
+from yolov1.models import DenseLoss, SoftmaxLoss, YOLOv1Loss
 from yolov1.runs.folder import RunFolder
-from yolov1.training.batching import collate
+from yolov1.training.loader import collate
 from yolov1.weights.file import load_network, save_weights
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
@@ -41,11 +42,9 @@ def check(name: str, value: float, low: float, high: float) -> bool:
 
 
 def loss_gradient_and_boxes(run: Path, shapes: Path, device: str) -> tuple[float, torch.Tensor, list[np.ndarray]]:
-    network, records = load_network(run).to(device), load_split(shapes, "test")[0].records[:IMAGES]
-    samples = DetectionDataset(
-        records, scoring_pipeline(network.spec.input_size, network.spec.resize, classifier=False)
-    )
-    images, boxes, labels, *_ = (part.to(device) for part in collate([samples[SampleKey(i)] for i in range(IMAGES)]))
+    network, split = load_network(run).to(device), load_split(shapes, "test")[0]
+    samples = DetectionDataset(split, evaluation_pipeline(network.spec))
+    images, boxes, labels, *_ = (part.to(device) for part in collate([samples[i] for i in range(IMAGES)]))
     output = network(images)
     if device == "cuda":
         torch.cuda.set_sync_debug_mode("error")  # the loss must not wait for the device
@@ -55,7 +54,11 @@ def loss_gradient_and_boxes(run: Path, shapes: Path, device: str) -> tuple[float
     loss.backward()
     detector = Detector.load(run, device=device)
     gradient = torch.cat([parameter.grad.flatten().cpu() for parameter in network.parameters()])
-    return loss.item(), gradient, [found.boxes for found in detector([record.path for record in records])]
+    return (
+        loss.item(),
+        gradient,
+        [found.boxes for found in detector([record.path for record in split.records[:IMAGES]])],
+    )
 
 
 def check_stopping_and_resuming(run: Path, shapes: Path) -> list[bool]:
@@ -92,11 +95,28 @@ def check_against_the_cpu(run: Path, shapes: Path) -> list[bool]:
     ]
 
 
+def check_waits() -> list[bool]:
+    """A dense loss waits twice for the device: to learn the number of objects, and of the cells that they get."""
+    passed = []
+    for loss in (DenseLoss((8,)), SoftmaxLoss((8,))):
+        output, boxes = torch.randn(2, 64, 7, device=DEVICE), torch.tensor([[[0.1, 0.2, 0.6, 0.9]]] * 2, device=DEVICE)
+        labels = torch.zeros(2, 1, dtype=torch.long, device=DEVICE)
+        if DEVICE == "cuda":
+            with warnings.catch_warnings(record=True) as waits:
+                warnings.simplefilter("always")
+                torch.cuda.set_sync_debug_mode("warn")
+                loss(output, boxes, labels)
+                torch.cuda.set_sync_debug_mode("default")
+            count = sum("called a synchronizing" in str(each.message) for each in waits)
+            passed.append(check(f"waits in {type(loss).__name__}", count, 0, 2))
+    return passed
+
+
 def frames_a_second(model: str) -> float:
     """At batch 1, from pixels in the host's memory to decoded boxes there."""
     save_weights(weights := Path("model.safetensors"), untrained(model))
     runtime = Detector.load(weights, device=DEVICE).runtime
-    image = np.zeros((runtime.spec.input_size, runtime.spec.input_size, 3), np.uint8)
+    image = np.zeros((side := runtime.header.spec.input_size, side, 3), np.uint8)
     return 1000 / measure(lambda: runtime(image)).median_ms
 
 
@@ -115,6 +135,6 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["YOLOV1_CACHE"] = scratch
         folders = Path(scratch, "run"), Path(scratch, "shapes")
-        passed = check_stopping_and_resuming(*folders) + check_against_the_cpu(*folders)
+        passed = check_stopping_and_resuming(*folders) + check_against_the_cpu(*folders) + check_waits()
         time_models(sys.argv[1:] or ["data=shapes", f"data.root={folders[1]}"])
     sys.exit(not all(passed))

@@ -1,7 +1,6 @@
 """What the benchmarks work on. All of it is made from VOC2007 and one video, in a scratch folder."""
 
 import itertools
-import json
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -13,10 +12,12 @@ from harness import YOLOV1, Outcome, call, command
 
 from yolov1.core.decoding import read_image
 from yolov1.core.images import write_image
-from yolov1.core.structures import Record
+from yolov1.core.structures import Array, Record
 from yolov1.data.datasets.voc import VOC_CLASSES
+from yolov1.data.formats.coco_json import write_coco_json
 from yolov1.data.formats.labels import LabelledBox
-from yolov1.data.formats.voc_xml import write_objects
+from yolov1.data.formats.voc_xml import write_voc_xml
+from yolov1.data.formats.yolo_txt import write_yolo_txt
 from yolov1.data.loading import load_split
 from yolov1.data.source import spread
 
@@ -79,32 +80,35 @@ class Inputs:
                 image.symlink_to(record.path)
             else:
                 write_image(image, cv2.resize(read_image(record.path), None, fx=scale, fy=scale))
-        {"voc": _write_voc, "yolo": _write_yolo, "coco": _write_coco}[labels](root, chosen)
+        _write_labels(root, labels, chosen)
         return root
 
-
-def _write_voc(root: Path, records: list[Record]) -> None:
-    for number, record in enumerate(records):
-        objects = [LabelledBox(VOC_CLASSES[label], box) for label, box in zip(record.labels, record.boxes, strict=True)]
-        write_objects(root / "labels" / f"{number}.xml", objects)
-
-
-def _write_yolo(root: Path, records: list[Record]) -> None:
-    (root / "data.yaml").write_text(f"train: images\nval: images\nnames: {list(VOC_CLASSES)}")
-    for number, record in enumerate(records):
-        start, end = np.hsplit(record.boxes / (record.size * 2), 2)
-        rows = np.column_stack([record.labels, (start + end) / 2, end - start])
-        np.savetxt(root / "labels" / f"{number}.txt", rows, "%g")
+    def pasted(self, first: int) -> tuple[Array, Record, list[Record]]:
+        """A 4K picture with 35 photos pasted in, its labels, and the photos' own."""
+        records = [record for record in self.records[first:] if record.size[1] <= 432][:35]
+        picture, corners = np.full((2160, 3840, 3), 114, np.uint8), [(n % 7 * 548, n // 7 * 432) for n in range(35)]
+        for record, (x, y) in zip(records, corners, strict=True):
+            picture[y : y + record.size[1], x : x + record.size[0]] = read_image(record.path)
+        boxes = np.vstack([record.boxes + corner * 2 for record, corner in zip(records, corners, strict=True)])
+        labels, difficult = (np.hstack([getattr(each, name) for each in records]) for name in ("labels", "difficult"))
+        return picture, Record(Path(), boxes, labels, difficult), records
 
 
-def _write_coco(root: Path, records: list[Record]) -> None:
-    content = {
-        "images": [{"id": number, "file_name": f"{number}.jpg"} for number in range(len(records))],
-        "categories": [{"id": label, "name": name} for label, name in enumerate(VOC_CLASSES)],
-        "annotations": [
-            {"image_id": number, "category_id": label, "bbox": [x0, y0, x1 - x0, y1 - y0]}
-            for number, record in enumerate(records)
-            for label, (x0, y0, x1, y1) in zip(record.labels.tolist(), record.boxes.tolist(), strict=True)
-        ],
-    }
-    (root / "labels" / "instances.json").write_text(json.dumps(content))
+def _write_labels(root: Path, format: str, records: list[Record]) -> None:
+    entries = [
+        (
+            f"{number}.jpg",
+            each.size,
+            [LabelledBox(VOC_CLASSES[n], box) for n, box in zip(each.labels, each.boxes.tolist(), strict=True)],
+        )
+        for number, each in enumerate(records)
+    ]
+    if format == "coco":
+        write_coco_json(root / "labels/instances.json", entries, VOC_CLASSES)
+    if format == "yolo":
+        (root / "data.yaml").write_text(f"train: images\nval: images\nnames: {list(VOC_CLASSES)}")
+    for number, (name, size, objects) in enumerate(entries):
+        if format == "voc":
+            write_voc_xml(root / f"labels/{number}.xml", objects, size, name)
+        elif format == "yolo":
+            write_yolo_txt(root / f"labels/{number}.txt", objects, size, VOC_CLASSES)

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 import torch
 from harness import Row, call, once
 from inputs import Inputs
-from plain_pytorch import load_config
-from yolov1.config.build import build_data
 
+from yolov1 import load_config
+from yolov1.config.building import build_datamodule
 from yolov1.core.process import keep_freed_memory
 from yolov1.data.dataset import DetectionDataset, SampleKey
-from yolov1.training.datamodule import make_loader
+from yolov1.training.loader import make_loader
 
 BOTH_EPOCHS = "{:,.0f}, then {:,.0f} img/s"
 
@@ -34,12 +34,12 @@ def images_a_second(model: str, root: str, mosaic: float) -> list[float]:
     """In the first epoch and the second."""
     keep_freed_memory()  # as train.py does
     own_data = ["data=custom", f"data.root={root}", "data.val_split=null"]
-    data = build_data(load_config(f"model={model}", f"augment.mosaic={mosaic}", *own_data))
-    samples = DetectionDataset(data.splits.train.records, data.training, data.cache_gb * 1e9)
+    data = build_datamodule(load_config(f"model={model}", f"augment.mosaic={mosaic}", *own_data))
+    samples = DetectionDataset(data.splits.train, data.training, data.cache_gb * 1e9)
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
     torch.set_num_threads(1)  # as in a worker
     loader = make_loader(
-        samples, [SampleKey(place, (place,)) for place in range(len(samples))], 16, 0, pin_memory=False
+        samples, [SampleKey(index, (index,)) for index in range(len(samples))], 16, 0, pin_memory=False
     )
     return [len(samples) / once(lambda: sum(1 for _ in loader)) for _ in range(2)]

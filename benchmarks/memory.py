@@ -14,9 +14,9 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from yolov1.core.tables import read_metrics
 from yolov1.data.datasets.devkit import Devkit
 from yolov1.data.datasets.shapes import Shapes
-from yolov1.training.loggers.csv import read_metrics
 
 IMAGES = 165_510
 TRAIN_PY = Path(__file__).parents[1] / "train.py"

@@ -7,31 +7,21 @@ from collections.abc import Callable
 from pathlib import Path
 
 import torch
-from hydra import compose, initialize_config_dir
-from omegaconf import OmegaConf
 from torch import Tensor, nn
 from torch.utils.flop_counter import FlopCounterMode
 
-from yolov1.config.schema import Settings
+from yolov1 import build, load_config
+from yolov1.config.trainer import build_trainer
 from yolov1.core.timer import measure
 from yolov1.data.datasets.voc import VOC_CLASSES
 from yolov1.models.depthwise import DepthwiseConv
 from yolov1.models.network import Network
-from yolov1.runs.launch import CONF
-from yolov1.training import assemble
 from yolov1.training.callbacks.monitor import WARMUP_BATCHES
 
 
-def load_config(*overrides: str) -> Settings:
-    with initialize_config_dir(str(CONF), version_base="1.3"):
-        content = OmegaConf.to_container(compose("train", list(overrides)), resolve=True)
-    del content["resume"]
-    return Settings.checked(content)
-
-
-def untrained(model: str) -> Network:
+def untrained(model: str, classes: tuple[str, ...] = VOC_CLASSES) -> Network:
     """Random weights take as long as trained ones."""
-    return Network(load_config(f"model={model}").model.spec(VOC_CLASSES)).eval()
+    return Network(load_config(f"model={model}").model.spec(classes)).eval()
 
 
 def wait_for(device: torch.device) -> float:
@@ -64,13 +54,13 @@ def trained_images_a_second(overrides: list[str]) -> dict[str, float]:
     """
     logging.disable(logging.INFO)
     settings = load_config(*overrides)
-    data = assemble.build_data(settings)
-    data.trainer = assemble.build_trainer(settings, Path.cwd())
+    module, data = build(settings, loads_weights=False)
+    data.trainer = build_trainer(settings, Path.cwd(), [], [])
     device = data.trainer.strategy.root_device
     torch.backends.cudnn.benchmark = False  # the Trainer has just switched it on
-    network = textbook(assemble.build_network(settings, data.source.classes)).to(device).train()
+    network = textbook(module.network).to(device).train()
     optimiser = torch.optim.SGD(network.parameters(), lr=1e-5, momentum=0.9, weight_decay=5e-4)
-    loss, plan, loader = assemble.build_loss(settings.model, network), data.plan, data.train_dataloader()
+    loss, plan, loader = module.loss, data.plan, data.train_dataloader()
 
     def learn_from(images: Tensor, boxes: Tensor, labels: Tensor) -> None:
         terms = loss(network(channels_first(images.to(device))), boxes.to(device), labels.to(device))

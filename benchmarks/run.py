@@ -19,7 +19,18 @@ from inputs import Inputs
 from yolov1.core.drawing import DEJAVU
 from yolov1.core.process import NO_CALLS_HOME
 
-SECTIONS = ("starting", "reading", "loading", "training", "validating", "scoring", "prediction", "runtimes", "demo")
+SECTIONS = (
+    "starting",
+    "reading",
+    "loading",
+    "training",
+    "validating",
+    "scoring",
+    "prediction",
+    "tiling",
+    "runtimes",
+    "demo",
+)
 
 
 def absolute(text: str) -> Path:

@@ -14,11 +14,11 @@ from yolov1 import Detector
 from yolov1.core.decoding import read_image
 from yolov1.core.timer import measure
 from yolov1.export.int8 import quantise
-from yolov1.export.onnx_file import to_onnx
+from yolov1.export.onnx_file import optimised, weights_to_onnx
 from yolov1.inference.compiled import SETTINGS, load_onnx, ov
 from yolov1.inference.eager import TorchRuntime
 from yolov1.weights.file import load_network, save_weights
-from yolov1.weights.header import SHIPPED
+from yolov1.weights.header import SHIPPED, read_header
 
 ROUNDS = 5
 
@@ -26,7 +26,7 @@ ROUNDS = 5
 def rows(inputs: Inputs) -> Iterator[Row]:
     photo, peer = inputs.records[0].path, inputs.scratch / "peer.onnx"
     has_peer = inputs.peer("export_onnx", peer)
-    for model in ("mobile_yolo", "fast_yolo", "yolo"):
+    for model in ("mobile_yolo", "fast_yolo", "yolo", "dino_yolo"):
         weights = inputs.scratch / f"{model}.safetensors"
         times = call(
             "runtimes.network_ms", model, weights, photo, peer if has_peer and model == "mobile_yolo" else None
@@ -41,7 +41,7 @@ def network_ms(model: str, weights: str, photo: str, peer: str | None) -> dict[s
     network = load_network(SHIPPED) if model == "mobile_yolo" else untrained(model)
     save_weights(Path(weights), network)
     detector, picture = Detector.load(weights, device="cpu"), read_image(Path(photo))
-    image, _ = detector.prepare(picture)
+    image = detector.prepare(picture)
     # In turns, since a shared machine drifts by more than these ratios allow.
     close = {"ours": lambda: detector(picture), "OpenVINO": lambda: detector.runtime(image)}
     if peer:
@@ -50,7 +50,7 @@ def network_ms(model: str, weights: str, photo: str, peer: str | None) -> dict[s
         close["YOLO26n at 640 in OpenVINO"] = lambda: request.infer(images, share_inputs=True)
     rounds = [{name: measure(work, 0.4).median_ms for name, work in close.items()} for _ in range(ROUNDS)]
 
-    graph = to_onnx(network)
+    graph = optimised(weights_to_onnx(Path(weights), read_header(Path(weights))))
     session = onnxruntime.InferenceSession(graph.SerializeToString())
     int8 = load_onnx(quantise(graph, network.spec, [Path(photo)]).SerializeToString(), Path(weights))
     eager = TorchRuntime(network, "cpu")

@@ -12,14 +12,17 @@ import faster_coco_eval
 import numpy as np
 import pycocotools.coco
 import pycocotools.cocoeval
-from harness import YOLOV1, Row, call, command, peak_megabytes, process_row, typical, whole
+from harness import YOLOV1, Row, call, command, once, peak_megabytes, process_row, typical, whole
 from inputs import Inputs
 
+from yolov1.core.structures import Record, Split
 from yolov1.core.timer import measure
 from yolov1.data.loading import load_split
 from yolov1.evaluation.coco import as_coco
+from yolov1.evaluation.error_types import analyse_errors
 from yolov1.evaluation.result_files import read_result_files
-from yolov1.evaluation.scores import score
+from yolov1.evaluation.scores import evaluate
+from yolov1.evaluation.table import DetectionTable
 
 
 def rows(inputs: Inputs) -> Iterator[Row]:
@@ -34,6 +37,8 @@ def rows(inputs: Inputs) -> Iterator[Row]:
     yield process_row("The same, VOC2007 test's 4,952", command(YOLOV1, "eval", "--data", inputs.voc))
     yield process_row("`eval` of its result files", typical(*from_files))
     yield process_row("With `--report`", command(*from_files, "--report", "report"))
+    ours = call("scoring.crowded_seconds")
+    yield Row("AP of 2,900 images with 150 objects and 300 detections each", f"{ours.value:.1f} s", ours.megabytes)
     for images in (500, 4952):
         ours = call("scoring.ap_ms", inputs.detections, inputs.voc, images)
         beside = "faster-coco-eval: {faster:,.0f} ms; pycocotools: {original:,.0f} ms".format(**ours.value)
@@ -42,10 +47,21 @@ def rows(inputs: Inputs) -> Iterator[Row]:
         )
 
 
+def crowded_seconds() -> float:
+    corners = np.array([(x, y, x + 40, y + 90) for x in range(0, 750, 50) for y in range(0, 1000, 100)])
+    split = Split("shelves", "test", ("item",), [Record(Path(), corners, np.zeros(150))] * 2900)
+    random = np.random.default_rng(0)
+    boxes = np.tile(corners, (2 * 2900, 1)) + random.normal(0, 5, (300 * 2900, 4))
+    table = DetectionTable(
+        np.column_stack([np.arange(2900).repeat(300), np.zeros(len(boxes)), random.random(len(boxes)), boxes])
+    )
+    return once(lambda: (evaluate(table, split), analyse_errors(table, split)))
+
+
 def ap_ms(folder: str, voc: str, images: int) -> dict[str, float]:
     split = load_split(Path(voc), "test")[0]
     detections, split = read_result_files(Path(folder), split).within(split, np.arange(images))
-    ours = measure(lambda: score(detections, split, "voc07")).median_ms
+    ours = measure(lambda: evaluate(detections, split)).median_ms
     megabytes = peak_megabytes()  # before the libraries add theirs
     datasets = as_coco(detections, split)
 

@@ -4,8 +4,9 @@ import os
 import shutil
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 
-from harness import YOLOV1, Row, command, process_row, typical, whole
+from harness import YOLOV1, Row, call, command, process_row, typical, whole
 from inputs import Inputs
 
 
@@ -19,6 +20,12 @@ def rows(inputs: Inputs) -> Iterator[Row]:
     yield process_row("`predict` on a photo, the first time ever", command(YOLOV1, "predict", photo), peer)
     yield process_row("`predict` on a photo, from then on", typical(YOLOV1, "predict", photo), peer)
 
+    own = inputs.scratch / "own.safetensors"
+    call("starting.save_fine_tuned", own)
+    yield process_row(
+        "`predict` with fine-tuned weights, the first time", command(YOLOV1, "predict", photo, "--weights", own)
+    )
+
     script = f"from yolov1 import Detector; Detector.load()({str(photo)!r})"
     yield process_row("The same from Python", typical(sys.executable, "-c", script))
 
@@ -28,3 +35,12 @@ def rows(inputs: Inputs) -> Iterator[Row]:
 
     peer = whole(inputs.peer_command("export", "model=yolo26n.yaml", "format=onnx", "simplify=False"))
     yield process_row("`export`", command(YOLOV1, "export", "--out", "model.onnx"), peer)
+
+
+def save_fine_tuned(path: str) -> None:
+    """`mobile_yolo` with other classes and numbers than the shipped one's."""
+    from plain_pytorch import untrained
+
+    from yolov1.weights.file import save_weights
+
+    save_weights(Path(path), untrained("mobile_yolo", ("helmet", "head")))

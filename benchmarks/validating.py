@@ -7,13 +7,13 @@ from pathlib import Path
 import torch
 from harness import Row, call, figure, figure_row, once
 from inputs import Inputs
-from plain_pytorch import load_config, untrained
+from plain_pytorch import untrained
 
-from yolov1.core.process import keep_freed_memory
+from yolov1 import build, load_config
+from yolov1.config.trainer import build_trainer
 from yolov1.core.timer import measure
-from yolov1.runs.checkpoints import CheckpointFile
-from yolov1.training import assemble
-from yolov1.weights.file import load_network
+from yolov1.training.checkpoint_file import CheckpointFile
+from yolov1.weights.file import read_tensors
 from yolov1.weights.header import SHIPPED
 
 
@@ -33,10 +33,9 @@ def rows(inputs: Inputs) -> Iterator[Row]:
 
 def validated_images_a_second(voc: str, count: int) -> float:
     """The shipped detector, so that there are as many boxes to suppress and score as late in a run."""
-    keep_freed_memory()
     settings = load_config("model=mobile_yolo", f"data.root={voc}", "data.years=[2007]", f"data.limit={count}")
-    data, trainer = assemble.build_data(settings), assemble.build_trainer(settings, Path.cwd())
-    module = assemble.build_module(settings, load_network(SHIPPED), data)
+    (module, data), trainer = build(settings, loads_weights=False), build_trainer(settings, Path.cwd(), [], [])
+    module.network.load_state_dict(read_tensors(SHIPPED))
     _ = data.splits
     return count / once(lambda: trainer.test(module, datamodule=data, verbose=False))
 

@@ -1,4 +1,5 @@
 import os
+import shutil
 import sys
 import tarfile
 from pathlib import Path
@@ -57,3 +58,20 @@ def voc_cases(tmp_path_factory):
         else:
             (folder / file.name).write_bytes(file.read_bytes())
     return folder
+
+
+@pytest.fixture(scope="module")
+def playwright():
+    from playwright.sync_api import expect, sync_playwright
+
+    expect.set_options(timeout=30_000)
+    with sync_playwright() as started:
+        yield started
+
+
+@pytest.fixture(scope="module")
+def chromium(playwright):
+    """A function that starts the browser with further arguments."""
+    if not (path := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("Chromium is not installed")
+    return lambda *arguments: playwright.chromium.launch(executable_path=path, args=arguments)

@@ -78,7 +78,7 @@ def test_a_run_resumes_on_changed_data_without_comparing_old_scores(shapes, tmp_
     message = refusal(*TRAIN, f"resume={folder}")
     assert ("new: wheel" in message, f"model=from_weights model.weights={folder}" in message) == (True, True)
 
-    rename(tmp_path / "val", "square", "circle"), rename(tmp_path / "val", "wheel", "square")
+    rename(tmp_path / "val", "triangle", "circle"), rename(tmp_path / "val", "wheel", "triangle")
     assert "The validation set has changed" in run(*TRAIN, f"resume={folder}").stdout
     assert summary_of(folder)["val_map"] == pytest.approx(evaluate("--weights", folder)["map"], abs=1e-3)
     assert summary_of(folder)["val_map"] < 0.5

@@ -47,9 +47,11 @@ def test_a_report_of_two_detectors_is_self_contained_and_keeps_names_as_text(tmp
     assert {source[:5] for source in re.findall(r'(?:src|href)="([^"]*)', page)} == {"data:"}
     assert page.count("data:image/jpeg") == 4  # two false positives, and the two objects that they missed
     first_chart = base64.b64decode(re.search(r'svg\+xml;base64,([^"]*)', page)[1])
-    assert {MARKUP, "<u>bad"} <= set(ElementTree.fromstring(first_chart).itertext())
+    assert {f"{MARKUP} (1)", "<u>bad"} <= set(ElementTree.fromstring(first_chart).itertext())
     assert (tmp_path / "report/figures/error_types.pdf").read_bytes().startswith(b"%PDF")
     assert "not overwritten" in refusal(*command, cwd=tmp_path)
+    (tmp_path / "report/index.html").unlink()  # as that message says
+    run(*command, cwd=tmp_path)
 
 
 def test_rescoring_with_and_without_data(tmp_path):

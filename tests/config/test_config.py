@@ -59,7 +59,8 @@ def test_the_default_recipe_is_the_papers(model):
 def test_values_reach_the_objects_that_they_configure(smoke, tmp_path, name):
     settings = load_config(
         *smoke,
-        *f"optim/optimizer={name} optim.lr=0.25 optim.backbone_share=0.5 optim.weight_decay=0.125 optim.batch_size=12".split(),
+        *(f"optim/optimizer={name}", "optim.lr=0.25", "optim.backbone_share=0.5", "optim.weight_decay=0.125"),
+        "optim.batch_size=12",
         *("optim.optimizer.momentum=0.75" if name == "sgd" else "optim.optimizer.betas=[0.75,0.9]",),
         *("model.loss.lambda_coord=3", "model.loss.lambda_noobj=0.2", "model.resize=aligned_corners"),
         *(

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from yolov1.core.decoding import decode, read_image
+from yolov1.core.decoding import decode, read_image, read_thumbnail
 from yolov1.core.errors import UserError
 from yolov1.core.images import resize, size_of
 

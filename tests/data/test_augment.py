@@ -90,6 +90,7 @@ def test_a_transform_may_change_the_number_of_boxes_and_the_size():
 
 def test_every_transform_that_needs_no_settings_keeps_boxes_and_labels_together():
     needs_other_inputs = ("FDA", "HistogramMatching", "PixelDistributionAdaptation", "OverlayElements", "Mosaic")
+    needs_other_inputs += ("RandomCropNearBBox", "TextImage", "MaskDropout", "AtLeastOneBBoxRandomCrop")
     leaves_uint8 = ("Normalize", "ToFloat", "FromFloat", "ToTensorV2", "ToTensor3D")
     image, tried = np.random.default_rng(0).integers(0, 256, (100, 150, 3), np.uint8), 0
     for name, kind in vars(albumentations).items():

@@ -63,7 +63,8 @@ def test_the_paths_in_a_yaml_file_are_followed(here, file, content, expected, is
     write(here / "configs/list.txt", "../v2/images/val/p0.jpg")
     write(here / file, content.format(root=here) + "\nnames: [cat]")
     os.chdir((here / file).parent if is_relative else here)
-    assert sizes(path := Path(file).name if is_relative else here / file) == expected
+    path = Path(file).name if is_relative else here / file
+    assert sizes(path) == expected
     for record in read_dataset(Path(path)).read("all").records:
         assert record.boxes[0, 2] - record.boxes[0, 0] == pytest.approx(
             WIDTH / 10 * len(list(record.path.parent.iterdir()))

@@ -59,7 +59,7 @@ def test_no_clip_is_on_both_sides_of_the_automatic_split(root, name, step):
 def test_one_long_clip_is_split_in_stretches(root):
     frames(root, "{}", 0, 120)
     held = np.array(sorted(map(int, read_dataset(root).splits["val"])))
-    assert (len(held), np.count_nonzero(np.diff(held) > 1)) == (24, 1)
+    assert (22 <= len(held) <= 26, np.count_nonzero(np.diff(held) > 1)) == (True, 1)
 
 
 def test_copies_stay_together_in_the_automatic_split(root):

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from yolov1.core.errors import UserError
 from yolov1.data.formats.labels import LabelledBox
-from yolov1.data.formats.voc_xml import read_annotation, write_objects
+from yolov1.data.formats.voc_xml import read_annotation, write_voc_xml
 
 CAT = LabelledBox("cat", (10, 20, 40, 50), False)
 
@@ -65,5 +65,5 @@ boxes = st.tuples(*[st.integers(0, 99)] * 2, *[st.integers(100, 999)] * 2)
 
 @given(st.lists(st.builds(LabelledBox, names, boxes, st.booleans())))
 def test_round_trip(tmp_path_factory, objects):
-    write_objects(path := tmp_path_factory.getbasetemp() / "round.xml", objects)
+    write_voc_xml(path := tmp_path_factory.getbasetemp() / "round.xml", objects, (500, 500), "a.jpg")
     assert read_annotation(path).objects == objects

@@ -20,7 +20,7 @@ def run(options: argparse.Namespace) -> None:
     try:
         from aiohttp import web
     except ImportError as error:
-        raise UserError("The demo needs an extra: pip install 'yolov1[demo]'") from error
+        raise UserError("The demo needs an extra: pip install '.[demo]'") from error
 
     from yolov1.demo.server import HOST, LOWEST_SCORE, make_app
     from yolov1.inference.detector import Detector

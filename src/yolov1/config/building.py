@@ -5,7 +5,7 @@ from pathlib import Path
 from yolov1.config.schema import Config, ModelSettings
 from yolov1.config.source import build_source
 from yolov1.core.errors import UserError
-from yolov1.core.parts import name_of, prepare
+from yolov1.core.parts import TARGET, name_of, prepare
 from yolov1.core.process import keep_freed_memory
 from yolov1.data.fingerprints import unpack
 from yolov1.training.datamodule import DataModule
@@ -32,7 +32,8 @@ def build(config: Config, loads_weights: bool = True) -> tuple[TrainingModule, D
     if weights:
         module.initial_weights = "shipped" if weights == SHIPPED else str(weights)
     elif is_pretrained:
-        module.initial_weights = f"{'timm' if 'Timm' in config.model.backbone['_target_'] else 'pretrained'}:{name_of(config.model.backbone)}"
+        origin = "timm" if config.model.backbone[TARGET].startswith("yolov1.") else "pretrained"
+        module.initial_weights = f"{origin}:{name_of(config.model.backbone)}"
     if loads_weights and weights:
         module.loaded = transfer_weights(module.network, weights)
         module.trained_on = unpack(read_header(weights).trained_on)

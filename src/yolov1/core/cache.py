@@ -38,7 +38,7 @@ def read_entry(path: Path) -> bytes | None:
 
 
 def write_entry(path: Path, content: bytes) -> None:
-    """Store an entry, and drop the least recently used past MAX_BYTES. A cache that can't be written only costs time."""
+    """Store an entry, and drop the least recently used past MAX_BYTES. A failure to write only costs time."""
     from filelock import FileLock  # a prediction with a warm cache needn't import it
 
     with suppress(OSError, UserError):

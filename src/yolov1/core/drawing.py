@@ -16,24 +16,25 @@ DEJAVU = "matplotlib/mpl-data/fonts/ttf/DejaVuSans.ttf"
 
 
 def draw_boxes(image: Array, boxes: Array, labels: Array, captions: Sequence[str]) -> Array:
-    """A copy of the (height, width, 3) RGB image with a captioned rectangle for each of the (K, 4) corners in pixels."""
+    """A copy of the (height, width, 3) image with a captioned rectangle at each of the (K, 4) corners in pixels."""
     canvas = image.copy()
     line = max(2, round(max(image.shape) / 300))
-    for box, label, caption in reversed(
-        list(zip(boxes.round().astype(int).tolist(), labels.tolist(), captions, strict=True))
-    ):
-        x0, y0, x1, y1 = box  # the best ends up on top
-        for rows, columns in (
-            ((y0, y0 + line), (x0, x1)),
-            ((y1 - line, y1), (x0, x1)),
-            ((y0, y1), (x0, x0 + line)),
-            ((y0, y1), (x1 - line, x1)),
-        ):
-            canvas[max(0, rows[0]) : max(0, rows[1]), max(0, columns[0]) : max(0, columns[1])] = colour_of(label)
+    rows = list(zip(boxes.round().astype(int).tolist(), labels.tolist(), captions, strict=True))
+    for box, label, caption in reversed(rows):  # the best ends up on top
+        draw_outline(canvas, box, colour_of(label), line)
         tag = _tag(caption, label, line)[: len(canvas), : canvas.shape[1]]
-        top, left = np.clip((y0 - len(tag), x0), 0, np.subtract(canvas.shape, tag.shape)[:2])  # within the picture
+        top, left = np.clip(
+            (box[1] - len(tag), box[0]), 0, np.subtract(canvas.shape, tag.shape)[:2]
+        )  # within the picture
         canvas[top : top + len(tag), left : left + tag.shape[1]] = tag
     return canvas
+
+
+def draw_outline(canvas: Array, box: Sequence[int], colour: tuple[int, ...], line: int) -> None:
+    """Draw a rectangle in place, just inside these corners in pixels."""
+    x0, y0, x1, y1 = (max(0, corner) for corner in box)
+    area = canvas[y0 : max(y1, y0 + 1), x0 : max(x1, x0 + 1)]
+    area[:line] = area[-line:] = area[:, :line] = area[:, -line:] = colour
 
 
 @functools.lru_cache(256)

@@ -37,3 +37,15 @@ def resize(image: Array, side: int, rule: ResizeRule) -> Array:
     to_source = np.array([[width - 1, 0, 0], [0, height - 1, 0]]) / (side - 1)
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     return cv2.warpAffine(image, to_source, (side, side), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+
+
+def scaled_to(image: Array, longest_side: int) -> Array:
+    """A copy with the same proportions, for people to look at."""
+    scale = longest_side / max(image.shape[:2])
+    size = [max(1, round(scale * side)) for side in size_of(image)]
+    return cv2.resize(image, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC)
+
+
+def encode_jpeg(image: Array) -> bytes:
+    """A JPEG for a web page."""
+    return cv2.imencode(".jpg", image[..., ::-1], (cv2.IMWRITE_JPEG_QUALITY, 85))[1].tobytes()

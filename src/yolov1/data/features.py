@@ -22,7 +22,7 @@ def entry_dtype(shapes: Sequence[tuple[int, ...]]) -> np.dtype[Any]:
 
 
 class FeatureDataset(DetectionDataset):
-    """A sample's `image` is a list of (side, side, channels) float16 maps. `names` are the records' files in `folder`."""
+    """Its `image` is a list of (side, side, channels) float16 maps. `names` are the records' files in `folder`."""
 
     def __init__(
         self,

@@ -1,6 +1,7 @@
 """Serves the page, and answers each picture that it posts with boxes."""
 
 import asyncio
+import base64
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 
@@ -10,28 +11,34 @@ from aiohttp import web
 
 from yolov1.core.decoding import decode
 from yolov1.core.errors import UserError, explain
-from yolov1.core.images import size_of
+from yolov1.core.images import encode_jpeg, scaled_to, size_of
 from yolov1.core.structures import Array
 from yolov1.inference.detector import Detector
 
 HOST = "127.0.0.1"
-MOST_UPLOAD_BYTES = 32 * 2**20
+MAX_UPLOAD_BYTES = 32 * 2**20
+MAX_SHOWN_SIDE = 2560
 LOWEST_SCORE = 0.05  # the page's slider filters from here up
 PAGE = Path(__file__).with_name("page")
-FILES = {"/": "index.html", "/demo.js": "demo.js", "/demo.css": "demo.css"}
+FILES = {"/": "index.html", **{f"/{file.name}": file.name for file in PAGE.iterdir()}}
 POLICY = "default-src 'self'; img-src 'self' blob: data:; media-src blob:; frame-ancestors 'none'"
+HEADERS = {"Content-Security-Policy": POLICY, "Cache-Control": "no-cache"}
 
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
 
 def make_app(detector: Detector) -> web.Application:
     async def page(request: web.Request) -> web.FileResponse:
-        return web.FileResponse(PAGE / FILES[request.path], headers={"Content-Security-Policy": POLICY})
+        return web.FileResponse(PAGE / FILES[request.path], headers=HEADERS)
 
     def look(body: bytes, canvas_width: str | None) -> dict[str, object]:
         image = decode(body, "That").pixels if canvas_width is None else _from_canvas(body, canvas_width)
         width, height = size_of(image)
-        return {"width": width, "height": height, "detections": detector(image).as_json()}
+        answer = {"width": width, "height": height, "detections": detector(image).as_json()}
+        if canvas_width is None:
+            shown = encode_jpeg(scaled_to(image, min(max(width, height), MAX_SHOWN_SIDE)))
+            return answer | {"picture": f"data:image/jpeg;base64,{base64.b64encode(shown).decode()}"}
+        return answer
 
     async def detect(request: web.Request) -> web.Response:
         try:
@@ -39,7 +46,7 @@ def make_app(detector: Detector) -> web.Application:
         except UserError as error:
             raise web.HTTPBadRequest(text=explain(error)) from error
 
-    app = web.Application(client_max_size=MOST_UPLOAD_BYTES, middlewares=[_own_page_only])
+    app = web.Application(client_max_size=MAX_UPLOAD_BYTES, middlewares=[_own_page_only])
     app.add_routes([*(web.get(path, page) for path in FILES), web.post("/detect", detect)])
     return app
 

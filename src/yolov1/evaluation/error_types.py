@@ -33,16 +33,16 @@ class Errors(NamedTuple):
         return {label: np.bincount(self.kinds[labels == label], minlength=len(KINDS)) for label in set(labels.tolist())}
 
     def pooled(self) -> dict[str, float]:
-        shares = np.bincount(self.kinds, minlength=len(KINDS)) / max(1, len(self.kinds))
-        return dict(zip(KINDS, shares.tolist(), strict=True))
+        fractions = np.bincount(self.kinds, minlength=len(KINDS)) / max(1, len(self.kinds))
+        return dict(zip(KINDS, fractions.tolist(), strict=True))
 
     def averaged(self) -> dict[str, float]:
-        shares = [counts / counts.sum() for counts in self.counts().values()] or [np.zeros(len(KINDS))]
-        return dict(zip(KINDS, np.mean(shares, axis=0).tolist(), strict=True))
+        fractions = [counts / counts.sum() for counts in self.counts().values()] or [np.zeros(len(KINDS))]
+        return dict(zip(KINDS, np.mean(fractions, axis=0).tolist(), strict=True))
 
     def report(self) -> str:
         rows = {"averaged over classes": self.averaged(), "pooled": self.pooled()}
-        body = [[name, *(100 * share for share in shares.values())] for name, shares in rows.items()]
+        body = [[name, *(100 * fraction for fraction in fractions.values())] for name, fractions in rows.items()]
         return tabulate(body, ("top detections, %", *KINDS), floatfmt=".1f")
 
 

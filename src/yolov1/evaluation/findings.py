@@ -1,6 +1,8 @@
 """All that the report says about one detector."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from statistics import fmean
 from typing import NamedTuple
 
@@ -14,6 +16,8 @@ from yolov1.evaluation.scores import Scores, voc_ap
 from yolov1.evaluation.table import DetectionTable
 
 THRESHOLDS = 200
+CONFUSIONS_LISTED = 10
+ANOTHER_CLASS, BADLY_PLACED, NOT_SEEN = "taken for another class", "badly placed", "not seen"
 
 
 class Assessed(NamedTuple):
@@ -23,19 +27,41 @@ class Assessed(NamedTuple):
     errors: Errors
 
 
-class Findings(NamedTuple):
+@dataclass(frozen=True)
+class Findings:
     name: str
     scores: Scores
     errors: Errors
     map_by_size: dict[str, float]  # at IoU 0.5, for the sizes that there are objects of
     thresholds: Array
     f1: Array  # at each of the thresholds, averaged over the classes
+    kept: DetectionTable  # at the best threshold
     confusion: Array  # at the best threshold: (true class, predicted class), with "none" last in both
     misses: dict[str, Array]  # at the best threshold, by kind: indices into `gather_ground_truth`
 
-    @property
+    @cached_property
     def best_threshold(self) -> float:
         return float(self.thresholds[self.f1.argmax()])
+
+    @cached_property
+    def precision(self) -> dict[str, float]:
+        """By class, at the best threshold."""
+        return {name: self._at_best(curve, curve.precision) for name, curve in self.scores.curves.items()}
+
+    @cached_property
+    def recall(self) -> dict[str, float]:
+        """By class, at the best threshold."""
+        return {name: self._at_best(curve, curve.recall) for name, curve in self.scores.curves.items()}
+
+    @cached_property
+    def commonest_confusions(self) -> list[tuple[int, int, int]]:
+        """The true label, the predicted label and their count."""
+        between = self.confusion[:-1, :-1] * (1 - np.eye(len(self.confusion) - 1, dtype=int))
+        cells = np.unravel_index(np.argsort(-between, axis=None, kind="stable")[:CONFUSIONS_LISTED], between.shape)
+        return [(true, said, between[true, said]) for true, said in zip(*cells, strict=True) if between[true, said]]
+
+    def _at_best(self, curve: Curve, values: Array) -> float:
+        return float(np.append(0, values)[np.count_nonzero(curve.scores >= self.best_threshold)])
 
 
 def investigate(assessed: Assessed, split: Split) -> Findings:
@@ -47,9 +73,10 @@ def investigate(assessed: Assessed, split: Split) -> Findings:
             by_size[size] = fmean(aps)
     thresholds, f1 = _mean_f1(scores.curves.values())
     kept = DetectionTable(detections.rows[detections.scores >= thresholds[f1.argmax()]]).ranked()
-    return Findings(
-        name, scores, errors, by_size, thresholds, f1, *_confusion(kept, gather_ground_truth(split), split.classes)
-    )
+    # Objects of a class that is not in the mean are treated as difficult ones are.
+    truth, in_the_mean = gather_ground_truth(split), np.isin(split.classes, list(scores.ap))
+    truth = truth._replace(difficult=truth.difficult | ~in_the_mean[truth.labels])
+    return Findings(name, scores, errors, by_size, thresholds, f1, kept, *_confusion(kept, truth, split.classes))
 
 
 def _mean_f1(curves: Collection[Curve]) -> tuple[Array, Array]:
@@ -78,7 +105,7 @@ def _confusion(ranked: DetectionTable, truth: GroundTruth, classes: Sequence[str
     )
     is_touched, is_missed = np.isin(np.arange(len(seen_as)), touched), counted & (seen_as == none)
     return matrix, {
-        "taken for another class": np.flatnonzero(counted & (seen_as != none) & (seen_as != truth.labels)),
-        "badly placed": np.flatnonzero(is_missed & is_touched),
-        "not seen": np.flatnonzero(is_missed & ~is_touched),
+        ANOTHER_CLASS: np.flatnonzero(counted & (seen_as != none) & (seen_as != truth.labels)),
+        BADLY_PLACED: np.flatnonzero(is_missed & is_touched),
+        NOT_SEEN: np.flatnonzero(is_missed & ~is_touched),
     }

@@ -49,7 +49,7 @@ after (float[1, k, 4] raw_boxes) => (float[found, 4] boxes, float[found] scores,
 
 
 def end_to_end(model: onnx.ModelProto, spec: ModelSpec, score: float, nms: float) -> onnx.ModelProto:
-    """Change the model to image: (height, width, 3) RGB uint8 -> boxes: (K, 4) in its pixels, scores and labels: (K,)."""
+    """In place: image (height, width, 3) RGB uint8 -> boxes (K, 4) corners in its pixels, scores and labels (K,)."""
     mode = {"bilinear": "half_pixel", "aligned_corners": "align_corners"}[spec.resize]
     before = onnx.parser.parse_graph(BEFORE.format(side=spec.input_size, mode=mode))
     after, graph = onnx.parser.parse_graph(AFTER.format(score=score, nms=nms)), model.graph

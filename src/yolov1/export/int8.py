@@ -20,7 +20,7 @@ def quantise(model: onnx.ModelProto, spec: ModelSpec, pictures: Sequence[Path]) 
     try:
         import nncf
     except ImportError as error:
-        raise UserError("--int8 needs an extra: pip install 'yolov1[int8]'") from error
+        raise UserError("--int8 needs an extra: pip install '.[int8]'") from error
 
     nncf.set_log_level(logging.ERROR)
     inputs = nncf.Dataset(

@@ -15,6 +15,7 @@ MAX_TILES = 10_000
 OVERLAP = 0.5  # so an object of up to half a tile lies whole in at least one
 EDGE = 0.01  # of a tile: a box this near to a seam is cut by it
 VOTING_FRACTION = 0.4  # of the threshold: fainter boxes don't vote
+JOINING = 0.4  # of a cut box, within the rest of its object
 PART = 0.95  # of a box, within another
 OUTWARDS = np.array([-1, -1, 1, 1])
 SCORE, LABEL, VIEW = 4, 5, 6  # the columns after a box's corners
@@ -60,8 +61,7 @@ def detect_in_tiles(
         own = found[:, LABEL] == label
         voted = [(*_voted(group, inner, tile), label) for group in _groups(found[own & ~is_cut], iou, nms)]
         objects = np.array([row for row in voted if row[SCORE] > score]).reshape(-1, 6)
-        for group in _groups(found[own & is_cut & (found[:, SCORE] > score)], _covered, 0.3):
-            box = np.hstack([group[:, :2].min(axis=0), group[:, 2:4].max(axis=0)])
+        for group, box in _joined(found[own & is_cut & (found[:, SCORE] > score)]):
             if (
                 len(set(group[:, VIEW])) > 1
                 and not _lies_in(box, inner).any()
@@ -86,6 +86,17 @@ def _groups(rows: Array, overlap: Callable[[Array, Array], Array], threshold: fl
         is_same[0] = True
         yield rows[is_same]
         rows = rows[~is_same]
+
+
+def _joined(parts: Array) -> Iterator[tuple[Array, Array]]:
+    """The rows of cut boxes that belong to one object, and the corners around them."""
+    while len(parts):
+        is_member, box = np.arange(len(parts)) == 0, parts[0, :4]
+        while (is_new := ~is_member & (_covered(parts[:, :4], box) > JOINING)).any():
+            is_member |= is_new
+            box = np.hstack([parts[is_member, :2].min(axis=0), parts[is_member, 2:4].max(axis=0)])
+        yield parts[is_member], box
+        parts = parts[~is_member]
 
 
 def _voted(group: Array, inner: Array, tile: int) -> tuple[float, ...]:

@@ -1,61 +1,101 @@
-"""A detector's worst mistakes, as pictures."""
+"""A detector's worst mistakes, as pictures of what it said beside what was true."""
 
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
-from yolov1.core.boxes import area
+from yolov1.core.boxes import area, iou
 from yolov1.core.decoding import read_image
+from yolov1.core.drawing import draw_outline
+from yolov1.core.images import encode_jpeg, scaled_to, size_of
 from yolov1.core.structures import Array, Record, Split
-from yolov1.evaluation.error_types import KINDS
-from yolov1.evaluation.findings import Findings
+from yolov1.core.threads import in_threads
+from yolov1.evaluation.error_types import BACKGROUND, KINDS, LOCALIZATION
+from yolov1.evaluation.findings import ANOTHER_CLASS, BADLY_PLACED, Findings
 from yolov1.evaluation.matching import gather_ground_truth
 
 EACH_KIND = 6
-LONGEST_SIDE = 360
-TRUE_COLOUR, MISTAKE_COLOUR = (255, 255, 255), (255, 60, 30)
+LONGEST_SIDE = 720
+CONTEXT = 4  # a picture is cropped to this many times its boxes
+SAID_COLOUR, TRUE_COLOUR = (255, 120, 0), (0, 220, 255)  # orange and cyan, which colour-blind eyes tell apart
 
 
-class Example(NamedTuple):
-    jpeg: bytes
-    caption: str
-    image_id: str
+class Mistake(NamedTuple):
+    """Either box may be missing. Both are (4,) corners in pixels."""
+
+    record: Record
+    said: str
+    said_box: Array | None
+    true: str
+    true_box: Array | None
+
+    @property
+    def overlap(self) -> float | None:
+        return None if self.said_box is None or self.true_box is None else float(iou(self.said_box, self.true_box))
 
 
-def worst_mistakes(findings: Findings, split: Split) -> dict[str, list[Example]]:
-    """By kind: the most confident false positives, and the largest misses. Absent images are passed over."""
-    top, truth = findings.errors.top, gather_ground_truth(split)
-    chosen = {}
+def worst_mistakes(findings: Findings, split: Split) -> dict[str, list[tuple[Mistake, bytes]]]:
+    """By kind, the most confident false positives and the largest misses, each with its JPEG."""
+    chosen = _false_positives(findings, split) | _misses(findings, split)
+    present = {title: [each for each in own if each.record.path.is_file()] for title, own in chosen.items()}
+    return {title: list(zip(own, in_threads(_draw, own), strict=True)) for title, own in present.items() if own}
+
+
+def _false_positives(findings: Findings, split: Split) -> dict[str, list[Mistake]]:
+    top, chosen = findings.errors.top, dict[str, list[Mistake]]()
+    images, labels = top.images, top.labels
     for kind, name in list(enumerate(KINDS))[1:]:
-        rows = np.flatnonzero(findings.errors.kinds == kind)[:EACH_KIND]
-        chosen[f"False positives: {name}"] = [
-            (top.images[row], top.boxes[row], f"{split.classes[top.labels[row]]} {top.scores[row]:.2f}") for row in rows
-        ]
-    for name, missed in findings.misses.items():
-        rows = missed[np.argsort(-area(truth.boxes[missed]))[:EACH_KIND]]
-        chosen[f"Misses: {name}"] = [
-            (truth.images[row], truth.boxes[row], split.classes[truth.labels[row]]) for row in rows
-        ]
-    gallery = {
-        title: [
-            Example(_draw(record, box), caption, record.id)
-            for place, box, caption in mistakes
-            if (record := split.records[place]).path.is_file()
-        ]
-        for title, mistakes in chosen.items()
-    }
-    return {title: examples for title, examples in gallery.items() if examples}
+        chosen[title := f"False positives: {name}"] = []
+        for row in np.flatnonzero(findings.errors.kinds == kind)[:EACH_KIND]:
+            record, said = split.records[images[row]], f"{split.classes[labels[row]]} {top.scores[row]:.2f}"
+            mistake = Mistake(record, said, top.boxes[row], "nothing", None)
+            if kind != BACKGROUND:
+                true = _nearest(top.boxes[row], record.boxes, (record.labels == labels[row]) == (kind == LOCALIZATION))
+                mistake = mistake._replace(true=split.classes[record.labels[true]], true_box=record.boxes[true])
+            chosen[title].append(mistake)
+    return chosen
 
 
-def _draw(record: Record, mistake: Array) -> bytes:
-    """mistake: (4,) corners in pixels."""
-    image = read_image(record.path)
-    scale = LONGEST_SIDE / max(image.shape[:2])
-    image = cv2.resize(
-        image, [max(1, round(scale * side)) for side in image.shape[1::-1]], interpolation=cv2.INTER_AREA
-    )
-    for box, colour, thickness in [*((box, TRUE_COLOUR, 1) for box in record.boxes), (mistake, MISTAKE_COLOUR, 3)]:
-        x0, y0, x1, y1 = (scale * box).clip(0, LONGEST_SIDE).round().astype(int).tolist()
-        cv2.rectangle(image, (x0, y0), (x1, y1), colour, thickness)
-    return cv2.imencode(".jpg", image[..., ::-1], (cv2.IMWRITE_JPEG_QUALITY, 85))[1].tobytes()
+def _misses(findings: Findings, split: Split) -> dict[str, list[Mistake]]:
+    truth, kept, chosen = gather_ground_truth(split), findings.kept, dict[str, list[Mistake]]()
+    images, labels = kept.images, kept.labels
+    for kind, missed in findings.misses.items():
+        chosen[title := f"Misses: {kind}"] = []
+        for row in missed[np.argsort(-area(truth.boxes[missed]))[:EACH_KIND]]:
+            box, label = truth.boxes[row], truth.labels[row]
+            mistake = Mistake(split.records[truth.images[row]], "nothing", None, split.classes[label], box)
+            if kind in (ANOTHER_CLASS, BADLY_PLACED):
+                said = _nearest(
+                    box, kept.boxes, (images == truth.images[row]) & ((labels == label) == (kind == BADLY_PLACED))
+                )
+                mistake = mistake._replace(
+                    said=f"{split.classes[labels[said]]} {kept.scores[said]:.2f}", said_box=kept.boxes[said]
+                )
+            chosen[title].append(mistake)
+    return chosen
+
+
+def _nearest(box: Array, boxes: Array, among: Array) -> int:
+    """The index of the one of the (K, 4) boxes that overlaps `box` most, `among` those where this mask is true."""
+    rows = np.flatnonzero(among)
+    return int(rows[iou(box, boxes[rows]).argmax()])
+
+
+def _draw(mistake: Mistake) -> bytes:
+    image = read_image(mistake.record.path)
+    boxes = [
+        (box, colour)
+        for box, colour in ((mistake.true_box, TRUE_COLOUR), (mistake.said_box, SAID_COLOUR))
+        if box is not None
+    ]
+    corners = np.concatenate([box.reshape(2, 2) for box, _ in boxes]).clip(0, size := size_of(image))
+    extent = np.minimum(max(160, CONTEXT * np.ptp(corners, axis=0).max()), size)
+    x, y = start = ((corners.min(axis=0) + corners.max(axis=0) - extent) / 2).clip(0, size - extent).astype(int)
+    crop = image[y : y + int(extent[1]), x : x + int(extent[0])]
+    picture = scaled_to(crop, LONGEST_SIDE)
+    for (box, colour), line in zip(
+        boxes, (8, 4) if len(boxes) > 1 else (5,), strict=True
+    ):  # both show if they coincide
+        shown = ((box.reshape(2, 2) - start) * LONGEST_SIDE / max(crop.shape[:2])).clip(0, size_of(picture))
+        draw_outline(picture, shown.round().astype(int).ravel().tolist(), colour, line)
+    return encode_jpeg(picture)

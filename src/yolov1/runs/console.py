@@ -72,8 +72,8 @@ class Console(Callback):
     def on_fit_end(self, trainer: Any, pl_module: Any) -> None:
         if not (trainer.is_global_zero and (summary := self.folder.read_summary())):
             return
-        if reasons := [getattr(each, "stopping_reason_message", None) for each in trainer.early_stopping_callbacks]:
-            say(" ".join(f"Stopped early. {reason}" for reason in reasons if reason) or "It was not stopped early.")
+        for reason in filter(None, (each.stopping_reason_message for each in trainer.early_stopping_callbacks)):
+            say(f"Stopped early. {reason}")
         first, last = self.monitor.first_loss or math.inf, self.monitor.latest.get("loss", 0)
         if last > SUSPECT_RISE * max(1, first):
             say(f"Warning: the loss has exploded from {first:.3g} to {last:.3g}. Lower optim.lr.")
@@ -118,7 +118,7 @@ class Console(Callback):
             **{name: str(split) for name, split in data.splits._asdict().items() if split},
             "small": small,
             "augment": data.training.description,
-            "recipe": f"{name_of(optim.optimizer)}, peak rate {optim.lr:g}, {' or '.join(ends)}, seed {self.config.seed}",
+            "recipe": f"{name_of(optim.optimizer)}, rate {optim.lr:g}, {' or '.join(ends)}, seed {self.config.seed}",
             "batch": f"{plan.per_step} images a step ({plan.per_device} x {plan.devices} device(s) x "
             f"{plan.accumulate} accumulated){differs}",
             "device": describe_hardware(trainer),

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import shlex
 import sys
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,7 @@ from yolov1.config.overrides import take, take_trust, value_of
 from yolov1.config.schema import Config
 from yolov1.core.errors import UserError
 from yolov1.core.process import collector_paused
-from yolov1.runs.folder import RunFolder
+from yolov1.runs.folder import RunFolder, program
 from yolov1.runs.sweep import run_sweep_job
 from yolov1.training.ranks import is_first_process
 
@@ -49,7 +50,8 @@ def _config_to_resume(run: Path, overrides: list[str]) -> Config | None:
     config = stored.read_config(folder.path)
     if (summary := folder.read_summary()) and summary.status == "finished":
         print(
-            f"{folder.path} has already finished, so nothing was changed. To train on from it, use model=from_weights model.weights=RUN."
+            f"{folder.path} has already finished, so nothing was changed.\n"
+            f"To train on from it: {program()} model=from_weights {shlex.quote(f'model.weights={folder.path}')}"
         )
         return None
     changes = [item for item in overrides if item not in config.overrides and not item.startswith("hydra.run.dir=")]

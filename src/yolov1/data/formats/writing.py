@@ -19,7 +19,7 @@ FOLDERS = {"voc": ("JPEGImages", "Annotations"), "yolo": ("images", "labels"), "
 
 
 class DatasetWriter:
-    """Writes the labels of the pictures that are put in `images`. Threads may share one. COCO's are written by `close`."""
+    """Writes the labels of the pictures that are put in `images`. COCO's are written by `close`."""
 
     def __init__(self, root: Path, format: WrittenFormat, classes: Sequence[str]) -> None:
         for name in ("data.yaml", *(name for pair in FOLDERS.values() for name in pair)):

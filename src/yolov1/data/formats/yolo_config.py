@@ -111,7 +111,7 @@ def _parse(file: Path) -> Any:
 
 
 def _located(entry: str, key: str, file: Path, config: Config, index: FileIndex) -> Path | None:
-    """Where an entry points. If nothing is there, its start is taken to be stale: Roboflow's ../, or another machine's."""
+    """Where an entry points. If nothing is there, its start is stale: Roboflow's ../, or another machine's."""
     prefix = config.get("path", "")
     stated = [joined(joined(file.parent, prefix), entry)]
     if file.suffix.lower() == ".data":

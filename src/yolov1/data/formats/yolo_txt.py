@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from yolov1.core.errors import UserError
-from yolov1.core.files import read_text, write_file
+from yolov1.core.files import read_text
 from yolov1.data.formats import yolo_config
 from yolov1.data.formats.file_index import FileIndex, split_in_name
 from yolov1.data.formats.labels import ImageLabels, LabelledBox, Labels, box_around, refuse_if_huge
@@ -67,7 +67,7 @@ def write_yolo_txt(path: Path, objects: Sequence[LabelledBox], size: tuple[int, 
         f"{(x1 - x0) / width:.7f} {(y1 - y0) / height:.7f}\n"
         for name, (x0, y0, x1, y1), _ in objects
     ]
-    write_file(path, "".join(rows))
+    path.write_text("".join(rows))
 
 
 def _rows(file: Path) -> list[Row]:
