@@ -133,7 +133,7 @@ def test_odd_pictures_are_named_and_the_rest_go_on(tmp_path):
     Image.new("L", (70_000, 20)).save(tmp_path / "b.bmp")
     Image.fromarray(scene()).save(tmp_path / "c.jpg")
     result = run(*YOLOV1, "predict", ".", *WEIGHTS, cwd=tmp_path, succeeds=False)
-    assert "a.webp has 2 frames. Only the first was read" in result.stderr
+    assert "a.webp has 2 frames. Only the first is read" in result.stderr
     assert "70,000 x 20" in result.stderr
     assert {path.name for path in (tmp_path / "predictions").iterdir()} == {"a.webp", "c.jpg", "detections.jsonl"}
 

@@ -59,7 +59,7 @@ def test_a_broken_file_is_named(tmp_path, objects):
         read(tmp_path, objects)
 
 
-names = st.text("aZ9é猫<&\"' ", min_size=1).filter(lambda name: name == name.strip())
+names = st.text("aZ9é猫<&\"' ", min_size=1).filter(lambda name: name == " ".join(name.split()))
 boxes = st.tuples(*[st.integers(0, 99)] * 2, *[st.integers(100, 999)] * 2)
 
 

@@ -95,7 +95,7 @@ def run(options: argparse.Namespace) -> None:
                         bar.write(_describe(result))
                     if result.unread_frames:
                         bar.write(
-                            f"Note: {current.name} has {result.unread_frames + 1} frames. Only the first was read.",
+                            f"Note: {current.name} has {result.unread_frames + 1} frames. Only the first is read.",
                             file=sys.stderr,
                         )
                 if (ids := result.detections.ids) is not None:
