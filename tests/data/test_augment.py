@@ -1,5 +1,4 @@
 import colorsys
-import inspect
 
 import albumentations
 import cv2
@@ -8,13 +7,19 @@ import pytest
 from helpers import pipeline_for
 from PIL import Image
 
-from yolov1 import load_config
+from yolov1 import UserError, load_config
 from yolov1.core.structures import Record, Split
 from yolov1.data.dataset import DetectionDataset, SampleKey
 from yolov1.data.datasets.voc import VOC_CLASSES
 from yolov1.data.transforms.pipeline import SaturationExposure
 
 PAPER = {"min_box_side": 0.01, "jitter": 0.2, "flip": True, "saturation": 1.5, "exposure": 1.5}
+UNSUITABLE = (
+    *("BasicTransform", "DualTransform", "ImageOnlyTransform", "Transform3D"),  # base classes
+    *("FDA", "HistogramMatching", "PixelDistributionAdaptation", "RandomCropNearBBox"),  # these need more input ...
+    *("OverlayElements", "Mosaic", "TextImage", "CropNonEmptyMaskIfExists", "MaskDropout", "Crop"),  # ... and these
+    *("ToTensorV2", "ToTensor3D", "Normalize", "ToFloat", "FromFloat"),  # these give no uint8 arrays
+)
 
 
 def augmented(boxes, seeds, image=None, **changes):
@@ -88,32 +93,21 @@ def test_a_transform_may_change_the_number_of_boxes_and_the_size():
             assert result[y, x, label] > 200
 
 
+@pytest.mark.filterwarnings("ignore")
 def test_every_transform_that_needs_no_settings_keeps_boxes_and_labels_together():
-    needs_other_inputs = ("FDA", "HistogramMatching", "PixelDistributionAdaptation", "OverlayElements", "Mosaic")
-    needs_other_inputs += ("RandomCropNearBBox", "TextImage", "MaskDropout", "AtLeastOneBBoxRandomCrop")
-    leaves_uint8 = ("Normalize", "ToFloat", "FromFloat", "ToTensorV2", "ToTensor3D")
     image, tried = np.random.default_rng(0).integers(0, 256, (100, 150, 3), np.uint8), 0
     for name, kind in vars(albumentations).items():
-        if (
-            isinstance(kind, type)
-            and issubclass(kind, albumentations.BasicTransform)
-            and "augmentations" in kind.__module__
-        ):
-            required = [
-                each for each in inspect.signature(kind.__init__).parameters.values() if each.default is each.empty
-            ]
-            if (
-                len(required) == 1
-                and name not in (*needs_other_inputs, *leaves_uint8, "Lambda", "Crop", "CropAndPad", "PadIfNeeded")
-                and "3D" not in name
-                and "Base" not in name
-            ):
-                extra = [{"_target_": f"albumentations.{name}", "p": 1}]
-                for boxes in ([[0.2, 0.2, 0.8, 0.8]], []):
-                    ((result, found, labels),) = augmented(boxes, [0], image, extra=extra)
-                    assert (result.shape, len(found)) == ((200, 200, 3), len(labels)), name
-                tried += 1
-    assert tried > 60
+        if not (isinstance(kind, type) and issubclass(kind, albumentations.BasicTransform)) or name in UNSUITABLE:
+            continue
+        try:
+            pipeline = pipeline_for(64, extra=[{"_target_": f"albumentations.{name}", "p": 1}])
+        except UserError:
+            continue
+        for boxes in (np.array([[0.2, 0.2, 0.8, 0.8]]), np.empty((0, 4))):
+            result, found, labels = pipeline(image, boxes, np.ones(len(boxes), int), np.random.default_rng(0))
+            assert (result.shape, labels.tolist()) == ((64, 64, 3), [1] * len(found)), name
+        tried += 1
+    assert tried > 80
 
 
 @pytest.mark.parametrize(

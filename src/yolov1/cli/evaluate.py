@@ -86,7 +86,7 @@ def run(options: argparse.Namespace) -> None:
     if options.report:
         from yolov1.report.page import write_report
 
-        shown = [f"{note.file.name}: {note.message}" for note in notes[:NOTES_SHOWN]]
+        shown = [f"{note.file.parent.name}/{note.file.name}: {note.message}" for note in notes[:NOTES_SHOWN]]
         write_report(options.report / "index.html", assessed, split, shown)
         print(f"Report: {options.report / 'index.html'}", file=sys.stderr if options.json else sys.stdout)
 

@@ -94,10 +94,8 @@ def run(options: argparse.Namespace) -> None:
                     if not options.json:
                         bar.write(_describe(result))
                     if result.unread_frames:
-                        bar.write(
-                            f"Note: {current.name} has {result.unread_frames + 1} frames. Only the first is read.",
-                            file=sys.stderr,
-                        )
+                        count = result.unread_frames + 1
+                        bar.write(f"Note: {current.name} has {count} frames. Only the first is read.", sys.stderr)
                 if (ids := result.detections.ids) is not None:
                     sightings.setdefault(result.source.name, Counter()).update(
                         zip(result.detections.names, ids.tolist(), strict=True)
@@ -108,7 +106,7 @@ def run(options: argparse.Namespace) -> None:
         print(f"{frames:,} frames at {frames / (time.perf_counter() - started):.1f} FPS")
     if options.labels and not options.json:
         print(
-            f"These labels are the model's. Correct them in a labelling tool, then: yolov1 check {shlex.quote(str(out))}"
+            f"The labels are the model's. Correct them in a labelling tool, then: yolov1 check {shlex.quote(str(out))}"
         )
     if failures:
         raise UserError(f"{failures:,} of the {len(sources) + missing:,} sources could not be read in full.")

@@ -24,7 +24,7 @@ def iou(first: Boxes, second: Boxes) -> Boxes:
 
 
 def giou(first: Boxes, second: Boxes) -> Boxes:
-    """IoU, less the share of the box around both that neither covers: it keeps falling once they are apart."""
+    """Generalised IoU: the IoU, less the fraction of the box around both that neither covers."""
     intersection, union = _intersection_and_union(first, second)
     sides = first[..., 2:].clip(min=second[..., 2:]) - first[..., :2].clip(max=second[..., :2])
     return intersection / union - 1 + union / (sides[..., 0] * sides[..., 1]).clip(min=TINY_AREA)

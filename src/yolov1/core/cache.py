@@ -55,7 +55,7 @@ def write_entry(path: Path, content: bytes) -> None:
 
 
 def code_digests(parts: Any) -> list[str]:
-    """For a key: the digests of the user's own modules that these parts name, whose code may change at any time."""
+    """The digests of the user's own modules that these parts name, whose code may change at any time."""
     return [_code_digest(name) for name in sorted({each.partition(".")[0] for each in targets_in(parts)} - {"yolov1"})]
 
 

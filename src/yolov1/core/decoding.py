@@ -49,7 +49,7 @@ def least_side(input_size: int) -> int:
 
 
 def decode(encoded: bytes, name: object, least_side: int | None = None) -> Decoded:
-    """With `least_side`, a large JPEG is decoded at a half, a quarter or an eighth, while both sides stay that long."""
+    """Decode a picture. With `least_side`, a JPEG is reduced by 2, 4 or 8 while both its sides stay that long."""
     with _opened(encoded, name, "RGB", least_side) as (image, size):
         frames = 1 if image.format in ("JPEG", "MPO", "HEIF") else getattr(image, "n_frames", 1)
         return Decoded(pixels_of(image), size, frames)

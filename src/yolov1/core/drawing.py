@@ -65,7 +65,7 @@ def draw_caption(
 
 
 def contact_sheet(images: Sequence[Array], columns: int = 4, gap: int = 4) -> Array:
-    """Equally sized RGB images in rows."""
+    """One picture of equally sized RGB images in rows."""
     height, width = images[0].shape[:2]
     columns = min(columns, len(images))
     rows = math.ceil(len(images) / columns)

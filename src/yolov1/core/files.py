@@ -18,7 +18,7 @@ def read_text(path: Path) -> str:
 
 
 def read_lines(path: Path) -> list[str]:
-    """Stripped, and without blank ones."""
+    """The file's lines, stripped, and without the blank ones."""
     return list(filter(None, map(str.strip, read_text(path).splitlines())))
 
 
@@ -48,7 +48,7 @@ def write_file(path: Path, content: bytes | str) -> None:
 
 
 def prepare_new_file(path: Path, option: str = "--out") -> None:
-    """For a command's output, before the work starts."""
+    """Refuse an output path that is taken, and make its folder, before the work starts."""
     if os.path.lexists(path):
         raise UserError(f"{path} exists, and is not overwritten. Delete it, or give another {option}.")
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -30,7 +30,7 @@ def stop_calls_home() -> None:
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """For importing and exporting with torch, which make millions of objects that the collector would keep walking."""
+    """Pause the garbage collector. Importing and exporting with torch make millions of objects for it to walk."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

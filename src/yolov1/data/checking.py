@@ -68,18 +68,18 @@ def check_classes(splits: Mapping[str, Sequence[Path]], labels: Mapping[Path, Im
             for found in own.objects:
                 counts[found.name] += split == "train"
                 first_file.setdefault(found.name, own.file)
-    taught = [name for name, count in counts.most_common() if count]
-    spellings = {name.casefold(): name for name in reversed(taught)}
+    trained = [name for name, count in counts.most_common() if count]
+    spellings = {name.casefold(): name for name in reversed(trained)}
     for name, file in first_file.items():
         if (usual := spellings.get(name.casefold(), name)) != name:
             problems.note(file, f"The class {name!r} counts as another than {usual!r}. Is it misspelt?")
-        elif taught and not counts[name]:
-            hint = "".join(f" Is it {close!r} misspelt?" for close in difflib.get_close_matches(name, taught, 1, 0.8))
+        elif trained and not counts[name]:
+            hint = "".join(f" Is it {close!r} misspelt?" for close in difflib.get_close_matches(name, trained, 1, 0.8))
             problems.note(file, f"No training image has the class {name!r}, so it will score 0.{hint}")
         elif counts[name] <= MAX_SLIPS:
             common = [
                 other
-                for other in taught[:200]
+                for other in trained[:200]
                 if counts[other] >= 5 * counts[name] and _letters(other) != _letters(name)
             ]
             for close in difflib.get_close_matches(name, common, 1, 0.8):

@@ -58,7 +58,7 @@ def _read(
 
 
 def _as_benchmark(devkit: Devkit, split: str) -> Split | None:
-    """None if it is someone's own data in VOC's layout, or even under VOC's name."""
+    """The split as the devkit reads it, or None for someone's own data in VOC's layout or under VOC's name."""
     if devkit.name not in YEAR_FOLDERS:
         return None if _has_images(devkit.folder) else devkit.read(split)
     if devkit.has_private_labels(split):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from tabulate import tabulate
 
+from yolov1.core.names import class_key
 from yolov1.core.structures import Array, Split
 from yolov1.evaluation.matching import MIN_IOU, gather_ground_truth, overlapping
 from yolov1.evaluation.table import DetectionTable
@@ -28,7 +29,7 @@ class Errors(NamedTuple):
     kinds: Array  # (K,) indices into KINDS
 
     def counts(self) -> dict[int, Array]:
-        """By label, for the classes that have detections."""
+        """The count of each kind by label, for the classes that have detections."""
         labels = self.top.labels
         return {label: np.bincount(self.kinds[labels == label], minlength=len(KINDS)) for label in set(labels.tolist())}
 
@@ -52,7 +53,8 @@ def analyse_errors(detections: DetectionTable, split: Split, groups: Sequence[Co
     Unlike the devkit, Hoiem's tool clips boxes to the image, gives a detection whose best object is taken the next
     best, and counts a hit on a difficult object as correct. A duplicate is a localization error.
     """
-    truth = gather_ground_truth(split)
+    truth, keys = gather_ground_truth(split), [class_key(name) for name in split.classes]
+    groups = [set(map(class_key, group)) for group in groups]
     top = _top_detections(
         detections.ranked(), np.bincount(truth.labels[~truth.difficult], minlength=len(split.classes))
     )
@@ -77,7 +79,7 @@ def analyse_errors(detections: DetectionTable, split: Split, groups: Sequence[Co
         if label in nearest:
             kinds[index] = CORRECT if label in claimed else LOCALIZATION
         else:
-            both = {split.classes[label], split.classes[max(sorted(nearest), key=nearest.__getitem__)]}
+            both = {keys[label], keys[max(sorted(nearest), key=nearest.__getitem__)]}
             kinds[index] = SIMILAR if any(both.issubset(group) for group in groups) else OTHER
     return Errors(top, kinds)
 

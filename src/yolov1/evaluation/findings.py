@@ -45,12 +45,12 @@ class Findings:
 
     @cached_property
     def precision(self) -> dict[str, float]:
-        """By class, at the best threshold."""
+        """Each class's precision at the best threshold."""
         return {name: self._at_best(curve, curve.precision) for name, curve in self.scores.curves.items()}
 
     @cached_property
     def recall(self) -> dict[str, float]:
-        """By class, at the best threshold."""
+        """Each class's recall at the best threshold."""
         return {name: self._at_best(curve, curve.recall) for name, curve in self.scores.curves.items()}
 
     @cached_property

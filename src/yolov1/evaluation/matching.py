@@ -33,7 +33,7 @@ def gather_ground_truth(split: Split) -> GroundTruth:
 
 
 def match(ranked: DetectionTable, truth: GroundTruth, class_count: int) -> tuple[Array, Array]:
-    """For detections in descending score: which are true positives, and which count at all.
+    """Two masks over detections in descending score: the true positives, and those that count at all.
 
     A detection's object is the one of its class and image that it overlaps most, even if that is taken: there is
     no second choice. The first to reach MIN_IOU takes it. One whose object is difficult doesn't count.

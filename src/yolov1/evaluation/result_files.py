@@ -69,7 +69,7 @@ def coordinate_hint(detections: DetectionTable, split: Split) -> str | None:
 
 
 def split_behind(*folders: Path) -> Split:
-    """For reading result files without their data: the classes and images that they name, with no labels."""
+    """An unlabelled split of the classes and images that result files name, for reading them without their data."""
     files = [file for folder in folders for file in _files_in(folder)]
     names = [found for file in files if (found := re.fullmatch(r"comp\d.*?_det_([^_]+)_(.+)", file.stem))]
     if not files or len(names) < len(files):

@@ -24,7 +24,7 @@ class Scores(NamedTuple):
     split: Split
     ap: dict[str, float]  # from 0 to 1, for each class in the mean
     curves: dict[str, Curve]  # at IoU 0.5
-    unknown: list[str]  # the classes in the mean that the detector was never taught, which score 0
+    unknown: list[str]  # the classes in the mean that the detector wasn't trained on, which score 0
     left_out: dict[str, str]  # the classes that are not in the mean, and why
     coco: dict[str, float]  # AP50, AP75, the sizes and recall, under COCO's protocol
     cut_off: int  # the detections that COCO's limit left out
@@ -81,7 +81,7 @@ def evaluate(
 ) -> Scores:
     """Score by the split's protocol, over the classes that have true boxes, or over the `chosen` among them.
 
-    Labels index `split.classes`. `unknown` names the classes that the detector was never taught.
+    Labels index `split.classes`. `unknown` names the classes that the detector wasn't trained on.
     """
     with_objects = precision_recall_curves(detections, split)
     curves = {name: curve for name, curve in with_objects.items() if chosen is None or name in chosen}

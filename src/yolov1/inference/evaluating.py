@@ -18,6 +18,6 @@ def detect_split(detector: Detector, split: Split) -> DetectionTable:
 
 
 def unknown_classes(detector: Detector, split: Split) -> list[str]:
-    """The split's classes that the detector was never taught."""
+    """The split's classes that the detector wasn't trained on."""
     known = match_classes(detector.classes, split.classes)
     return [name for label, name in enumerate(split.classes) if label not in known]

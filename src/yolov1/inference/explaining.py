@@ -38,9 +38,9 @@ def explain_picture(network: Network, picture: Array, score: float) -> Array:
 
 def _with_grid(image: Array, cells: int) -> Image.Image:
     pen = ImageDraw.Draw(canvas := Image.fromarray(image), "RGBA")
-    for place in np.linspace(0, SIDE, cells + 1).tolist():
-        pen.line((place, 0, place, SIDE), "#000000a0")
-        pen.line((0, place, SIDE, place), "#000000a0")
+    for offset in np.linspace(0, SIDE, cells + 1).tolist():
+        pen.line((offset, 0, offset, SIDE), "#000000a0")
+        pen.line((0, offset, SIDE, offset), "#000000a0")
     return canvas
 
 

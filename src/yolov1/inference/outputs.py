@@ -22,7 +22,7 @@ MAX_STEM_BYTES = 200  # which leaves room in a file name for a number and a suff
 
 
 class Outputs:
-    """With `labels`, the folder becomes a data set of unannotated pictures. No file is ever overwritten."""
+    """The --out folder, in which no file is ever overwritten. With `labels`, it becomes a data set."""
 
     def __init__(
         self, folder: Path, classes: list[str], labels: WrittenFormat | None = None, crops: bool = False

@@ -80,7 +80,7 @@ def _rows(found: Detections, corner: tuple[int, int], view: int) -> Array:
 
 
 def _groups(rows: Array, overlap: Callable[[Array, Array], Array], threshold: float) -> Iterator[Array]:
-    """As NMS does on rows in descending score, but each box that is kept comes with those that it suppresses."""
+    """The groups that NMS makes of rows in descending score: each box that it keeps, with those that it drops."""
     while len(rows):
         is_same = overlap(rows[:, :4], rows[0, :4]) > threshold
         is_same[0] = True

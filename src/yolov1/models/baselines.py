@@ -39,7 +39,7 @@ class _Features(ImageList):
 
 
 class _AsGiven(nn.Module):
-    """In the place of torchvision's resizing and normalising, which have been done."""
+    """A stand-in for torchvision's resizing and normalising, which have been done."""
 
     def forward(self, features: _Features, targets: Any) -> tuple[_Features, Any]:
         return features, targets
@@ -108,7 +108,7 @@ class BaselineHead(nn.Module, ABC):
             return {name.removeprefix("loss_"): term for name, term in self.detector(features, targets).items()}
 
     def decode(self, features: _Features) -> tuple[Tensor, Tensor]:
-        """Padded to MAX_DETECTIONS boxes, each with a score for its one class."""
+        """The boxes, padded to MAX_DETECTIONS, each with a score for its one class."""
         found = self.detector(features)
         boxes = found[0]["boxes"].new_zeros(len(found), MAX_DETECTIONS, 4)
         scores = boxes.new_zeros(len(found), MAX_DETECTIONS, self.class_count + 1)

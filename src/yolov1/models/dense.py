@@ -14,7 +14,7 @@ REACH = 4  # cells for each unit of output, so that outputs near 1 can describe 
 
 
 class Cells(NamedTuple):
-    """In fractions of the image."""
+    """The centres and sizes of cells, in fractions of the image."""
 
     centre: Tensor  # (K, 2)
     size: Tensor  # (K, 1)

@@ -23,7 +23,7 @@ class DepthwiseConv(nn.Conv2d):
 
 
 def speed_up_depthwise(network: nn.Module) -> None:
-    """In place, and without changing the state dict."""
+    """Give the network's depthwise convolutions the fast gradients, in place. The state dict stays as it is."""
     for layer in network.modules():
         if type(layer) is nn.Conv2d and 1 < layer.groups == layer.in_channels == layer.out_channels:
             size = layer.kernel_size[0]

@@ -21,7 +21,7 @@ class Predictions(NamedTuple):
 
 
 class Targets(NamedTuple):
-    """Only `has_object` means anything in a cell without one."""
+    """Each cell's object. In a cell without one, only `has_object` means anything."""
 
     has_object: Tensor  # (N, S, S) bool
     centre: Tensor  # (N, S, S, 2)

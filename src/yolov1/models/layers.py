@@ -14,7 +14,7 @@ LEAKY_SLOPE = 0.1  # the paper's equation 2
 
 
 class Shape(NamedTuple):
-    """Of a square feature map. A vector has side 1."""
+    """The shape of a square feature map. A vector has side 1."""
 
     channels: int
     side: int
@@ -50,8 +50,8 @@ def build_layers(table: Sequence[Layer], shape: Shape, batch_norm: bool) -> tupl
                 shape = Shape(filters, math.ceil(shape.side / stride))
             case MaxPool():
                 # The activation only rises, so pooling before it gives the same result for a quarter of its work.
-                place = len(modules) - (bool(modules) and modules[-1][0] == "leaky")
-                modules.insert(place, ("pool", nn.MaxPool2d(2, ceil_mode=True)))
+                index = len(modules) - (bool(modules) and modules[-1][0] == "leaky")
+                modules.insert(index, ("pool", nn.MaxPool2d(2, ceil_mode=True)))
                 shape = Shape(shape.channels, math.ceil(shape.side / 2))
             case Local(filters):
                 modules += [("local", _initialised(LocallyConnected(shape, filters), shape.channels * 9)), _leaky()]

@@ -35,7 +35,7 @@ class Mistake(NamedTuple):
 
 
 def worst_mistakes(findings: Findings, split: Split) -> dict[str, list[tuple[Mistake, bytes]]]:
-    """By kind, the most confident false positives and the largest misses, each with its JPEG."""
+    """The most confident false positives and the largest misses of each kind, each with its JPEG."""
     chosen = _false_positives(findings, split) | _misses(findings, split)
     present = {title: [each for each in own if each.record.path.is_file()] for title, own in chosen.items()}
     return {title: list(zip(own, in_threads(_draw, own), strict=True)) for title, own in present.items() if own}
@@ -94,7 +94,7 @@ def _draw(mistake: Mistake) -> bytes:
     crop = image[y : y + int(extent[1]), x : x + int(extent[0])]
     picture = scaled_to(crop, LONGEST_SIDE)
     for (box, colour), line in zip(
-        boxes, (8, 4) if len(boxes) > 1 else (5,), strict=True
+        boxes, (11, 6) if len(boxes) > 1 else (6,), strict=True
     ):  # both show if they coincide
         shown = ((box.reshape(2, 2) - start) * LONGEST_SIDE / max(crop.shape[:2])).clip(0, size_of(picture))
         draw_outline(picture, shown.round().astype(int).ravel().tolist(), colour, line)

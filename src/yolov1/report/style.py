@@ -34,7 +34,7 @@ SETTINGS: Any = {
 
 
 def save(figure: Figure, path: Path) -> bytes:
-    """As `path`.pdf and `path`.svg. Returns the SVG."""
+    """Save the figure as `path`.pdf and `path`.svg, and return the SVG."""
     for kind in ("pdf", "svg"):
         figure.savefig(content := io.BytesIO(), format=kind)
         write_file(path.with_suffix(f".{kind}"), content.getvalue())

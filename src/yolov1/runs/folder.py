@@ -136,7 +136,7 @@ def _origin() -> dict[str, object]:
 
 
 def _git_state() -> GitState | None:
-    """Of the working folder. It is dirty if a tracked file has changed, or a Python file is untracked."""
+    """The working folder's commit. It is dirty if a tracked file has changed, or a Python file is untracked."""
 
     def git(*arguments: str) -> str:
         return subprocess.check_output(["git", *arguments], text=True, stderr=subprocess.DEVNULL, timeout=10).strip()

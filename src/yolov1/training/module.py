@@ -72,7 +72,7 @@ class TrainingModule(LightningModule, ABC):
     def load_from_checkpoint(  # type: ignore[override]
         cls, checkpoint_path: str | Path, map_location: Any = "cpu", trust: Collection[str] = (), **changes: Any
     ) -> Self:
-        """As Lightning's, but the checkpoint may name only our parts, the libraries', and those in `trust`."""
+        """Load the module. The checkpoint may name only our parts, the libraries', and those in `trust`."""
         checkpoint = CheckpointFile().load_checkpoint(checkpoint_path)
         if not isinstance(saved := checkpoint.get("hyper_parameters"), dict):
             raise UserError(f"{checkpoint_path} doesn't describe its network. Resume its run, or use its weights file.")

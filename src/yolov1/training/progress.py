@@ -3,6 +3,8 @@
 from lightning import Trainer
 from lightning.pytorch.callbacks import Timer
 
+from yolov1.training.ranks import largest_among_ranks
+
 
 def timer_of(trainer: Trainer) -> Timer | None:
     """The callback that enforces `max_time`, if there is such a limit."""
@@ -13,12 +15,12 @@ def timer_of(trainer: Trainer) -> Timer | None:
 def run_progress(trainer: Trainer, step: int) -> float:
     """The fraction of the run that is over after `step` steps, by whichever limit is nearest.
 
-    Under a time limit every rank must call this, and all get rank 0's answer.
+    Under a time limit every rank must call this, and all get the same answer.
     """
     progress = step / max(1, trainer.estimated_stepping_batches)
     if step and (timer := timer_of(trainer)):
         elapsed = timer.time_elapsed()
-        progress = max(progress, trainer.strategy.broadcast(elapsed / (elapsed + (timer.time_remaining() or 0))))
+        progress = max(progress, *largest_among_ranks(trainer, elapsed / (elapsed + (timer.time_remaining() or 0))))
     return min(1, progress)
 
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import os
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from lightning import Trainer
@@ -16,10 +17,19 @@ def is_first_process() -> bool:
 
 
 def largest_among_ranks(trainer: Trainer, *values: float) -> list[float]:
-    """Every rank must call this, and gets the same answer: ranks that decided alone would wait for each other."""
+    """The largest of each value. Every rank must call this: ranks that decided alone would wait for each other."""
     if trainer.world_size == 1:
         return list(values)
     import torch
 
-    own = torch.tensor(values, dtype=torch.float64, device=trainer.strategy.root_device)
-    return trainer.strategy.reduce(own, reduce_op="max").tolist()
+    own = torch.tensor(values, dtype=torch.float64)
+    torch.distributed.all_reduce(own, torch.distributed.ReduceOp.MAX, _cpu_group(torch.distributed.group.WORLD))
+    return own.tolist()
+
+
+@functools.cache
+def _cpu_group(world: object) -> Any:
+    """A group for values on the host. Through NCCL, asking at every step would make each GPU wait."""
+    import torch
+
+    return torch.distributed.new_group(backend="gloo")

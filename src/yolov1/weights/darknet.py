@@ -66,11 +66,11 @@ def _read_values(path: Path) -> tuple[np.ndarray, bool]:
 def _layers_present(cfg: Cfg, count: int, weights: Path, cfg_path: Path) -> list[Layer]:
     """All of a detector, or the convolutions at its start, which is how darknet passes backbones around."""
     shape, ends = Shape(3, cfg.input_size), [0]
-    for place, layer in enumerate(cfg.layers):
+    for index, layer in enumerate(cfg.layers):
         if 0 in (getattr(layer, key, 1) for key in ("filters", "stride", "outputs")):
-            raise UserError(f"{cfg_path}: layer {place + 1} has a size or stride of 0.")
+            raise UserError(f"{cfg_path}: layer {index + 1} has a size or stride of 0.")
         with torch.device("meta"):
-            module, shape = build_layers([layer], Shape(shape.channels, 1) if place == cfg.pooled_from else shape, True)
+            module, shape = build_layers([layer], Shape(shape.channels, 1) if index == cfg.pooled_from else shape, True)
         ends.append(ends[-1] + sum(tensor.numel() for tensor in module.state_dict().values() if tensor.ndim))
     trunk = _trunk(cfg.layers[: cfg.pooled_from])
     if count == ends[-1]:
@@ -90,7 +90,7 @@ def _trunk(layers: Sequence[Layer]) -> list[Layer]:
 
 
 def _describe_backbone(trunk: list[Layer]) -> dict[str, Any]:
-    """By our own names where the layers are the same, so that `model=yolo` can start from these weights."""
+    """The backbone and the neck, by our own names where the layers are the same, so that `model=yolo` fits them."""
     batch_norm = any(isinstance(layer, Conv) and not layer.unnormalised for layer in trunk)
     if not batch_norm:
         trunk = [replace(layer, unnormalised=False) if isinstance(layer, Conv) else layer for layer in trunk]

@@ -14,11 +14,11 @@ ALIASES = {"network": "net", "conv": "convolutional", "conn": "connected", "max"
 @dataclass
 class Section:
     name: str
-    place: str  # file and line
+    location: str  # file and line
     options: dict[str, str] = field(default_factory=dict)
 
     def refusal(self, what: str) -> UserError:
-        return UserError(f"{self.place}: [{self.name}] {what}.")
+        return UserError(f"{self.location}: [{self.name}] {what}.")
 
     def number(self, key: str, default: int | None = None) -> int:
         text = self.options.get(key, str(default))

@@ -86,12 +86,8 @@ def read_dataset(
             {name: [each.path for each in own.values()] for name, own in records.items()}, labels.images, problems
         )
     else:
-        _keep_notes_on(
-            [each.path for part in _parts_of(only(members)) for each in records.get(part, {}).values()],
-            placed,
-            labels,
-            problems,
-        )
+        shown = [each.path for part in _parts_of(only(members)) for each in records.get(part, {}).values()]
+        _keep_notes_on(shown, placed, labels, index)
     has_objects = any(len(record.labels) for own in records.values() for record in own.values())
     if not has_objects and (only is None or not used) and not any(problem.blocking for problem in problems):
         cause = "Its boxes may be in fractions, where this format counts pixels." if used else "See what was left out."
@@ -145,12 +141,19 @@ def _remove_copies(splits: dict[str, list[Checked]], index: FileIndex) -> bool:
     return drops_val
 
 
-def _keep_notes_on(images: list[Path], placed: list[Path], labels: Labels, problems: Problems) -> None:
-    """Drop the notes on the other images and on their label files."""
+def _keep_notes_on(images: list[Path], placed: list[Path], labels: Labels, index: FileIndex) -> None:
+    """Drop the notes on the other images, on their label files, and on what lies in other splits' folders."""
     own, every = (
         {*each, *(labels.images[image].file for image in each if image in labels.images)} for each in (images, placed)
     )
-    problems[:] = [each for each in problems if each.blocking or each.file in own or each.file not in every]
+    own_folders = {None, *map(index.split_by_folder, {image.parent: image for image in images}.values())}
+    index.problems[:] = [
+        each
+        for each in index.problems
+        if each.blocking
+        or each.file in own
+        or (each.file not in every and index.split_by_folder(each.file) in own_folders)
+    ]
 
 
 @dataclass(frozen=True)

@@ -113,7 +113,7 @@ def write_coco_json(
 
 
 def _objects_by_image(coco: _Coco, file: Path) -> dict[str, list[LabelledBox]]:
-    """A crowd is difficult: neither taught nor counted."""
+    """The objects by image id. A crowd is difficult: neither trained on nor scored."""
     names, image_ids = {category.id: category.name for category in coco.categories}, {image.id for image in coco.images}
     if len(names) < len(coco.categories) or len(image_ids) < len(coco.images):
         raise UserError(f"{file}: two categories, or two images, have the same id.")

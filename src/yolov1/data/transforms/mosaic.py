@@ -14,7 +14,7 @@ from yolov1.core.structures import Array
 GREY = (114, 114, 114)
 ASPECT = 1.2  # each side is also multiplied or divided by up to this
 MOSAIC_SCALE = 0.65  # at full size, a quarter of the canvas would show little more than part of one object
-MIN_VISIBLE = 0.25  # less of an object than this is not taught
+MIN_VISIBLE = 0.25  # less of an object than this is not trained on
 
 
 class Labelled(NamedTuple):

@@ -49,9 +49,11 @@ def assign(predicted: Tensor, scores: Tensor, cells: Cells, boxes: Tensor, label
     overlap = overlap.gather(1, cell).masked_fill(fitness < 0, -1)
 
     # A cell that several objects want goes to the one that it overlaps most.
-    place = image.unsqueeze(1) * len(cells.centre) + cell
-    best = overlap.new_zeros(predicted.shape[:2].numel()).scatter_reduce(0, place.flatten(), overlap.flatten(), "amax")
-    won = overlap == best[place]
+    flat_index = image.unsqueeze(1) * len(cells.centre) + cell
+    best = overlap.new_zeros(predicted.shape[:2].numel()).scatter_reduce(
+        0, flat_index.flatten(), overlap.flatten(), "amax"
+    )
+    won = overlap == best[flat_index]
     fitness, overlap = fitness * won, overlap * won
     quality = fitness / fitness.amax(1, keepdim=True).clamp(min=1e-30) * overlap.amax(1, keepdim=True)
     owner, rank = won.nonzero(as_tuple=True)  # the second wait; indexing by the mask would wait each time

@@ -19,7 +19,7 @@ class DenseLoss:
     gamma: Literal[0] | Annotated[float, Field(ge=1)] = 2.0  # 0: plain cross-entropy. Under 1, gradients are infinite
     box: Literal["giou", "squared_error"] = "giou"
     box_weight: NonNegativeFloat = 2.0
-    even_boxes: bool = False  # else an object with few cells, or a poor box so far, is hardly taught
+    even_boxes: bool = False  # else an object with few cells, or a poor box so far, is hardly learnt
     coding = "dense"
 
     def __call__(self, output: Tensor, boxes: Tensor, labels: Tensor) -> dict[str, Tensor]:
