@@ -4,8 +4,8 @@ defaults:
 
 data:
   _target_: yolov1.data.Custom
-  root: ??? # a folder of images with VOC XML, YOLO txt or COCO JSON labels
-  format: null # voc, yolo or coco; null: recognised from the files
+  root: ??? # a folder of images and their labels
+  format: null # voc, yolo, coco, labelme or csv; null: recognised from the files
   train_split: trainval # without the images of val_split
   val_split: val # the data's own, or else a fifth of its training images; null: train on them too
   test_split: test # scored once at the end, if the data has one

@@ -15,7 +15,7 @@ from yolov1.data.transforms.pipeline import SaturationExposure
 
 PAPER = {"min_box_side": 0.01, "jitter": 0.2, "flip": True, "saturation": 1.5, "exposure": 1.5}
 UNSUITABLE = (
-    *("BasicTransform", "DualTransform", "ImageOnlyTransform", "Transform3D"),  # base classes
+    *("BasicTransform", "DualTransform", "ImageOnlyTransform"),  # base classes
     *("FDA", "HistogramMatching", "PixelDistributionAdaptation", "RandomCropNearBBox"),  # these need more input ...
     *("OverlayElements", "Mosaic", "TextImage", "CropNonEmptyMaskIfExists", "MaskDropout", "Crop"),  # ... and these
     *("ToTensorV2", "ToTensor3D", "Normalize", "ToFloat", "FromFloat"),  # these give no uint8 arrays
@@ -98,6 +98,8 @@ def test_every_transform_that_needs_no_settings_keeps_boxes_and_labels_together(
     image, tried = np.random.default_rng(0).integers(0, 256, (100, 150, 3), np.uint8), 0
     for name, kind in vars(albumentations).items():
         if not (isinstance(kind, type) and issubclass(kind, albumentations.BasicTransform)) or name in UNSUITABLE:
+            continue
+        if issubclass(kind, albumentations.Transform3D):
             continue
         try:
             pipeline = pipeline_for(64, extra=[{"_target_": f"albumentations.{name}", "p": 1}])

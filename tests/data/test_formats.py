@@ -87,6 +87,19 @@ def test_a_folder_that_is_named_after_a_class_is_no_split(here):
     assert (sum(sizes("flat").values()), sizes("split")) == (10, {"train": 10, "val": 10})
 
 
+def test_a_roboflow_export_inside_another_reads_its_own_images(here):
+    labelled(here / "train/images", 3), labelled(here / "new/train/images", ["own"])
+    write(here / "new/data.yaml", "train: ../train/images\nnames: [cat]\nroboflow: {version: 2}")
+    assert list(read_dataset(here / "new/data.yaml").splits["train"]) == ["own"]
+
+
+def test_a_named_csv_file_takes_no_images_from_its_neighbour(here):
+    for name in ("train", "test"):
+        scene(name).save(f"{name}.jpg")
+        write(here / f"{name}_labels.csv", f"filename,class,xmin,ymin,xmax,ymax\n{name}.jpg,cat,60,20,140,80")
+    assert list(read_dataset(here / "test_labels.csv").splits["test"]) == ["test"]
+
+
 def test_images_are_looked_for_elsewhere_only_with_a_note(here):
     names = [image.name for image in labelled(here / "cam1", 5, suffix=".md")]
     for folder, notes in (("../cam1", 0), ("cam2", 2)):
@@ -125,6 +138,13 @@ TURNED = "<attributes><attribute><name>rotation</name><value>90.0</value></attri
             "\ufeffMy boxes\r\n\r\nX min;Y min;X max;Y max;Label;Image\r\n60,5;20;140;80; cat ;p0.jpg\r\n;;;;;\r\n",
             [60.5, 20, 140, 80],
         ),
+        ("a.json", coco(["p0.jpg"], bbox=[60, 20, 140, 80], bbox_mode=0), [60, 20, 140, 80]),
+        (
+            "p0.xml",
+            xml(object_xml("cat", (61, 21, 140, 80)) + object_xml(extra="<deleted>1</deleted>")),
+            [60, 20, 140, 80],
+        ),
+        ("a.csv", "file,xmin,ymin,xmax,ymax,confidence,class,name\np0.jpg,60,20,140,80,0.9,15,cat", [60, 20, 140, 80]),
         ("a.csv", "p0.jpg,60,20,140,80,cat", [60, 20, 140, 80]),
         ("a.csv", "ImageID,LabelName,XMin,XMax,YMin,YMax\np0,cat,0.3,0.7,0.2,0.8", [60, 20, 140, 80]),
     ],
@@ -141,6 +161,8 @@ def test_content_that_is_understood(here, file, content, box):
         ("p0.txt", "0 0.5 0.5 0.4 0.5 0.87 1", "p0.txt: Line 1 looks like a prediction"),
         ("p0.txt", "0 0.5 0.5 0.4 0.5 0.87 12", "a score and a track id"),
         ("p0.txt", "0 0.5 0.5 0.3 0.30 0.2 0.2 0.1 0.1", "p0.txt: Line 1 is a polygon among boxes"),
+        ("p0.txt", "0 0.5 0.5 0.4 0.5 0.87 0", "looks like a prediction"),
+        ("p0.txt", "0 0.5 0.5 0.3 0.3 0 0.2 0.2 0.1 0.1 0 0.7 0.7 0.1 0.1", "a polygon among boxes"),
         ("p0.txt", "Car 0.00 0 -1.5 60.0 40.0 140.0 120.0 1.5 1.6 3.6 1.0 1.7 20.0 -1.5", "not YOLO's.*KITTI"),
         ("classes.txt", "# classes\ncat", "looks like a comment"),
         ("data.yaml", "nc: 2\nnames: [background, cat, dog]", "`nc` is 2, but there are 3"),

@@ -56,6 +56,27 @@ def test_no_clip_is_on_both_sides_of_the_automatic_split(root, name, step):
     assert (train & val, 2 <= len(val) <= 8) == (set(), True)
 
 
+@pytest.mark.parametrize(
+    "name", ["cam{clip}_2024-05-01_12-{n:02}-00", "{hash:08x}-cam{clip}_frame{n}", "cam{clip}_frame{n}_t{n}0"]
+)
+def test_a_frames_number_need_not_come_last(root, name):
+    for clip, n in np.ndindex(10, 7):
+        (image,) = labelled(root, [name.format(clip=clip, n=n, hash=(7 * clip + n) * 2654435761 % 2**32)])
+        ImageChops.offset(scene(clip), 3 * n, 0).save(image)
+    train, val = ({name.partition("cam")[2][0] for name in own} for own in read_dataset(root).splits.values())
+    assert (train & val, 1 <= len(val) <= 4) == (set(), True)
+
+
+@pytest.mark.parametrize("layout", ["eval/", "dev/", "autosplit_{}.txt", "{}_list.txt"])
+def test_a_stated_validation_split_under_another_name_stays_out_of_training(root, layout):
+    is_folder = layout.endswith("/")
+    train = labelled(root / ("train" if is_folder else "images"), list("abcdef"))
+    val = labelled(root / (layout if is_folder else "images"), list("wxyz"))
+    for name, images in () if is_folder else (("train", train), ("val", val)):
+        write(root / layout.format(name), "\n".join(f"./images/{each.name}" for each in images))
+    assert [list(own) for own in read_dataset(root).splits.values()] == [list("abcdef"), list("wxyz")]
+
+
 def test_one_long_clip_is_split_in_stretches(root):
     frames(root, "{}", 0, 120)
     held = np.array(sorted(map(int, read_dataset(root).splits["val"])))

@@ -11,6 +11,7 @@ from layouts import write
 
 from yolov1 import UserError, load_config, train
 from yolov1.config.stored import read_config
+from yolov1.training.checkpoint_file import CheckpointFile
 from yolov1.weights.header import SHIPPED, read_header
 
 pytestmark = pytest.mark.slow
@@ -37,6 +38,49 @@ def test_a_run_records_where_it_came_from_and_repeats_exactly(smoke, here):
     changed = load_config(f"repeat={first}", "optim/optimizer=sgd", "model.loss.lambda_coord=1")
     assert (changed.seed, changed.optim.lr, changed.model.loss["lambda_coord"]) == (3, 3e-3, 1)
     assert changed.optim.optimizer == {"_target_": "torch.optim.SGD", "momentum": 0.9}
+    for group, key in (("model=fast_yolo", "model"), ("optim=paper", "optim")):
+        assert getattr(load_config(f"repeat={first}", group), key) == getattr(load_config(group), key)
+    for group in ("trainer=ddp", "model=mobile_yolo"):
+        assert load_config(f"repeat={first}", group).trainer.max_epochs == 2
+    assert load_config(f"repeat={first}", "trainer=ddp").trainer.model_dump()["strategy"] == "ddp"
+    with pytest.raises(UserError, match="would each set everything"):
+        load_config(f"repeat={first}", "experiment=paper_yolo")
+
+
+OWN_SCHEDULER = """
+import numpy as np, torch
+
+class Cosine(torch.optim.lr_scheduler.LRScheduler):
+    def __init__(self, optimizer, progress):
+        self.progress = progress
+        super().__init__(optimizer)
+
+    def get_lr(self):
+        return [peak * np.cos(self.progress(self.last_epoch)) for peak in self.base_lrs]
+"""
+
+
+def test_a_nested_scheduler_with_a_function_and_numpys_numbers_saves_a_checkpoint_that_opens(smoke, here):
+    write(here / "own_scheduler.py", OWN_SCHEDULER)
+    nested = [{"_target_": "torch.optim.lr_scheduler.LinearLR"}, {"_target_": "own_scheduler.Cosine"}]
+    part = {"_target_": "torch.optim.lr_scheduler.SequentialLR", "schedulers": nested, "milestones": [2]}
+    write(here / "conf/optim/scheduler/own.yaml", yaml.dump(part))
+    limit = "trainer.limit_val_batches=1"
+    summary = train_here(here / "run", *smoke, "optim/scheduler=own", limit, config_dir=here / "conf")
+    assert torch.load(here / "run/last.ckpt", weights_only=True)["lr_schedulers"][0]["last_epoch"] == 8
+    assert summary.splits["val"].startswith("limit_val_batches=1 of shapes")
+
+
+def test_a_checkpoint_cannot_have_a_file_outside_its_run_removed(here):
+    for name in ("other.ckpt", "run/old.ckpt", "run/notes.txt"):
+        write(here / name, "")
+        CheckpointFile(here / "run").remove_checkpoint(here / name)
+    assert sorted(each.name for each in here.rglob("*.*")) == ["notes.txt", "other.ckpt"]
+
+
+def test_lightnings_late_refusals_are_messages(smoke, here):
+    with pytest.raises(UserError, match="val_check_interval"):
+        train_here(here / "run", *smoke, "logger=null", "callbacks=null", "+trainer.val_check_interval=100")
 
 
 def test_training_on_keeps_the_runs_network_size_recipe_and_data(smoke, here):

@@ -125,6 +125,10 @@ def _split_for(detectors: list[Detector], options: argparse.Namespace) -> tuple[
     split, notes = load_split(options.data, options.split, options.format, options.protocol, named)
     if split.name != ALL or options.split:
         return split, notes
+    if named and (silent := sum(record.id not in named for record in split.records)):
+        print(
+            f"Note: no result file names {silent:,} of the images, so their objects count as missed.", file=sys.stderr
+        )
     headers = [detector.runtime.header for detector in detectors]
     if any(each.step and each.trained_on is None and each.spec.classes == split.classes for each in headers):
         print(

@@ -10,7 +10,7 @@ from yolov1.core.process import keep_freed_memory
 from yolov1.data.fingerprints import unpack
 from yolov1.training.datamodule import DataModule
 from yolov1.training.module import TrainingModule
-from yolov1.training.optimization import make_optimizer
+from yolov1.training.optimization import make_optimizer, offered_to_scheduler
 from yolov1.training.tasks import ClassificationModule, DetectionModule
 from yolov1.weights.header import SHIPPED, read_header
 from yolov1.weights.transfer import transfer_weights
@@ -73,8 +73,8 @@ def build_module(config: Config, classes: tuple[str, ...]) -> TrainingModule:
         config.compile,
     )
     # Lightning makes these two only once the data is there, which is too late to find a mistake in them.
-    make_optimizer(module.named_parameters(), config.optim, module.lr)
-    prepare(config.optim.scheduler, "optim.scheduler", optimizer=None, progress=None)
+    optimizer = make_optimizer(module.named_parameters(), config.optim, module.lr)
+    prepare(config.optim.scheduler, "optim.scheduler", **offered_to_scheduler(optimizer, lambda _: 0, steps=1000))
     if config.trainer.sync_batchnorm:
         # torch's own conversion would drop the activation that timm keeps inside some of its batch norms.
         from timm.layers.norm_act import convert_sync_batchnorm

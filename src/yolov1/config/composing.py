@@ -22,6 +22,7 @@ from yolov1.weights.header import find_weights, read_header, read_trusted_header
 
 PACKAGE = Path(__file__).parents[1]
 CONF = PACKAGE / "conf" if (PACKAGE / "conf").is_dir() else PACKAGE.parents[1] / "conf"  # in a wheel, or a checkout
+SWITCHED_OFF = {"logger=null": "logger=csv", "callbacks=null": "callbacks=none"}  # Hydra has no null for a group
 
 
 def named(name: object, suffix: object) -> str:
@@ -45,18 +46,38 @@ def load_config(*overrides: str, config_dir: str | Path | None = None) -> Config
 def prepare_overrides(overrides: list[str], is_sweep: bool = False) -> tuple[list[str], list[str]]:
     """The overrides as Hydra takes them, with any stored run that they name made an option, and the trusted modules."""
     trust, run = take_trust(overrides), take(overrides, "repeat")
+    overrides = [SWITCHED_OFF.get(item, item) for item in overrides]
+    if (value_of(overrides, "logger") or "").startswith("["):
+        raise UserError("A run has one logger beside metrics.csv. Choose one, as in logger=wandb.")
+    has_experiment = any(value_of(overrides, group) for group in ("experiment", "ablation"))
+    if run and has_experiment:
+        raise UserError("repeat= and an experiment would each set everything. Give one, and change it key by key.")
+    if run and is_sweep and "," in run and not Path(run).exists():
+        raise UserError("repeat= takes one run. Start a sweep for each.")
+    if not run and not has_experiment and "model=from_weights" in overrides:
+        run = _recipe_for_weights(overrides, is_sweep)
+    first = []
+    if run:
+        keeps_length = value_of(overrides, "trainer") in (None, "cpu", "ddp")
+        first = [stored.offer_to_hydra(stored.read_trusted_config(Path(run).expanduser(), trust), keeps_length)]
+    return [*first, *(quoted(item, is_sweep) for item in overrides)], trust
+
+
+def _recipe_for_weights(overrides: list[str], is_sweep: bool) -> str | None:
+    """The run whose settings go with `model=from_weights`. For a lone file, its head's recipe joins the overrides."""
     weights = Path(value_of(overrides, "model.weights") or "").expanduser()
-    if not run and "model=from_weights" in overrides and weights.name and weights.exists():
+    if weights.name and weights.exists():
         spec, file = read_header(weights).spec, find_weights(weights)
         is_in_a_run = file.name == header.NAME_IN_RUN and file.with_name(stored.NAME_IN_RUN).exists()
         if is_in_a_run and not spec.is_classifier:
-            run = str(file.parent)
             overrides.remove("model=from_weights")
-        elif _fitting_loss(spec.head):  # the paper's recipe isn't for such a head
+            return str(file.parent)
+        if _fitting_loss(spec.head):  # the paper's recipe isn't for such a head
             ours = {"optim": "fine_tune", "augment": "ours"}
-            overrides = [*(f"{key}={name}" for key, name in ours.items() if not value_of(overrides, key)), *overrides]
-    first = [stored.offer_to_hydra(stored.read_trusted_config(Path(run).expanduser(), trust))] if run else []
-    return [*first, *(quoted(item, is_sweep) for item in overrides)], trust
+            overrides[:0] = [f"{key}={name}" for key, name in ours.items() if not value_of(overrides, key)]
+    elif is_sweep and "," in str(weights) and not (value_of(overrides, "optim") and value_of(overrides, "data")):
+        raise UserError("A sweep over model.weights has one recipe for all of them. Name it with optim= and data=.")
+    return None
 
 
 def resolved(composed: DictConfig) -> Any:

@@ -171,6 +171,8 @@ class Config(Strict):
         has_classifier_head = self.model.head[TARGET] == "yolov1.models.ClassifierHead"
         if has_classifier_head and not self.model.is_classifier:
             raise ValueError("model/head=classifier is for pretraining: add data=imagenet.")
+        if self.model.is_classifier and not has_classifier_head and self.model.head[TARGET].startswith("yolov1."):
+            raise ValueError("Pretraining needs a classifier: add model/neck=none model/head=classifier.")
         if self.model.is_classifier and (self.augment.zoom > 1 or self.augment.mosaic or self.model.cache_features):
             raise ValueError("augment.zoom, augment.mosaic and model.cache_features are for detectors.")
         return self

@@ -15,10 +15,9 @@ from yolov1.core.trust import check_trust
 
 NAME_IN_RUN = "config.yaml"
 OPTION = "stored"  # the name that the run's settings have in each of Hydra's groups
-GROUPS = (
-    *("model/backbone", "model/neck", "model/head", "model/loss", "optim/optimizer", "optim/scheduler"),
-    *("model", "optim", "data", "augment", "trainer", "callbacks", "logger"),
-)
+SUBGROUPS = ("model/backbone", "model/neck", "model/head", "model/loss", "optim/optimizer", "optim/scheduler")
+GROUPS = ("model", "optim", "data", "augment", "trainer", "callbacks", "logger")
+HARDWARE_KEYS = ("accelerator", "devices", "num_nodes", "strategy", "precision", "sync_batchnorm")
 
 
 def read_yaml(path: Path) -> Any:
@@ -41,22 +40,25 @@ def read_trusted_config(run: Path, trust: Collection[str]) -> Config:
     return config
 
 
-def offer_to_hydra(config: Config) -> str:
+def offer_to_hydra(config: Config, keeps_length: bool) -> str:
     """Make the stored settings an option in each group, and return the override that picks them all.
 
-    The command line can then change a key, or choose another option for a group, as in any run.
+    The command line can then change a key, or choose another option for a group, as in any run. With `keeps_length`,
+    such an option changes only the hardware among the trainer's settings.
     """
     from hydra.core.config_store import ConfigStore
 
     store, content = ConfigStore.instance(), _escaped(config.model_dump(mode="json"))
-    for group in GROUPS:
+    rest = {key: content[key] for key in ("name", "seed", "compile", "checkpoint")}
+    if keeps_length:
+        rest["trainer"] = {key: value for key, value in content["trainer"].items() if key not in HARDWARE_KEYS}
+    for group in (*SUBGROUPS, *GROUPS):
         parent, _, name = group.rpartition("/")
         node = (content[parent] if parent else content).pop(name)
         if parent:
             content[parent].setdefault("defaults", ["_self_"]).insert(0, {name: OPTION})
         store.store(OPTION, node, group)
     defaults = [{f"override /{group}": OPTION} for group in GROUPS]
-    rest = {key: content[key] for key in ("name", "seed", "compile", "checkpoint")}
     store.store(OPTION, {"defaults": defaults, **rest}, "run", package="_global_")
     return f"+run={OPTION}"
 

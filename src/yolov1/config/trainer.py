@@ -76,7 +76,7 @@ def build_trainer(config: Config, folder: Path, loggers: list[Logger], own_callb
             "enable_progress_bar": any(isinstance(each, ProgressBar) for each in callbacks),
             "callbacks": [*callbacks, ValidationSchedule(is_spread), *own_callbacks],
             "plugins": [
-                CheckpointFile(),
+                CheckpointFile(folder),
                 *([SLURMEnvironment(auto_requeue=False)] if under_srun else []),
                 *(plugins if isinstance(plugins, list) else [plugins]),
             ],

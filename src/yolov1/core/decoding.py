@@ -93,9 +93,10 @@ def _as_shown(image: Image.Image) -> Image.Image:
 
 def _to_8_bits(values: Array) -> Array:
     """Scale by the range that the values use: cameras store 10, 12 or 14 bits in 16, and floats run to 1 or 255."""
-    low, high = min(0, values.min().item()), values.max().item()
+    low, high = min(0, values.min().item()), np.percentile(values, 99.9, method="higher").item()  # but for hot pixels
     tops = (1, 255) if values.dtype.kind == "f" else (255, 1023, 4095, 16383, 65535)
-    scale = 255 / (next((top for top in tops if high <= top), high) - low)
+    overshoot = 1.1 if values.dtype.kind == "f" else 1
+    scale = 255 / (next((top for top in tops if high <= top * overshoot), high) - low)
     return cv2.convertScaleAbs(values.astype(np.float32), alpha=scale, beta=-low * scale)
 
 

@@ -47,12 +47,14 @@ class Detections:
 
     def __getitem__(self, which: Any) -> Detections:
         """The detections that a mask, a slice, an index or a list of indices picks."""
+        if isinstance(which, bool):
+            raise UserError('`names` is a list. For a mask, write [name == "dog" for name in found.names].')
         rows = np.atleast_1d(np.arange(len(self))[which])
         ids = None if self.ids is None else self.ids[rows]
         return replace(self, boxes=self.boxes[rows], scores=self.scores[rows], labels=self.labels[rows], ids=ids)
 
     def draw(self, picture: Picture | None = None, with_scores: bool = True) -> Array:
-        """A copy of the picture with the boxes on it, as (height, width, 3) RGB uint8.
+        """A copy of the picture with the boxes on it, as (height, width, 3) uint8: RGB, or in an array's own order.
 
         The picture may be left out if it is a file, or the frame that a stream is at.
         """

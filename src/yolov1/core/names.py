@@ -34,6 +34,8 @@ def labels_of(names: Sequence[str], classes: Sequence[str], option: str) -> list
     """The labels of the classes that a user named with `option`."""
     labels = []
     for name in [names] if isinstance(names, str) else names:
+        if not isinstance(name, str):
+            raise UserError(f"{option} takes the names of classes, such as {classes[0]!r}, not {name!r}.")
         if (label := match_classes([name], classes)[0]) is None:
             hint = did_you_mean(name, classes) or f"There are: {', '.join(classes):.400}."
             raise UserError(f"{option}: there is no class {name!r}. {hint}")

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from yolov1.core.decoding import read_thumbnail
+from yolov1.core.names import class_key
 from yolov1.core.structures import Array, Record
 from yolov1.data.formats.labels import ImageLabels, Problems
 
@@ -69,9 +70,9 @@ def check_classes(splits: Mapping[str, Sequence[Path]], labels: Mapping[Path, Im
                 counts[found.name] += split == "train"
                 first_file.setdefault(found.name, own.file)
     trained = [name for name, count in counts.most_common() if count]
-    spellings = {name.casefold(): name for name in reversed(trained)}
+    spellings = {class_key(name): name for name in reversed([*trained, *first_file])}
     for name, file in first_file.items():
-        if (usual := spellings.get(name.casefold(), name)) != name:
+        if (usual := spellings[class_key(name)]) != name:
             problems.note(file, f"The class {name!r} counts as another than {usual!r}. Is it misspelt?")
         elif trained and not counts[name]:
             hint = "".join(f" Is it {close!r} misspelt?" for close in difflib.get_close_matches(name, trained, 1, 0.8))

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from yolov1.core.structures import Array
 from yolov1.data.copies import Checked, find_copies, halved
 from yolov1.data.formats.file_index import key_of
 
@@ -16,6 +17,9 @@ VALIDATE_ON_ONE_IN = 5
 FAIR_FRACTIONS = (0.08, 0.4)  # of the images, for validation
 MIN_CORRELATION = 0.85  # between the thumbnails of neighbouring frames
 VIDEO_WORD = re.compile(r"frame|clip|video|seq|(?<![a-z])(vid|mp4|mov|avi|mkv|webm)(?![a-z])", re.IGNORECASE)
+LAST_NUMBER = re.compile(r"(.*?)(\d{0,18})(\D*)", re.DOTALL)
+# Label Studio puts a hash before each name. What follows a frame's number may be its time.
+FRAME_NUMBER = re.compile(r"(?:[0-9a-f]{8}-)?(.*frame[_ -]?)(\d{1,18})()", re.DOTALL | re.IGNORECASE)
 
 Group = list[int]
 
@@ -33,14 +37,16 @@ def hold_out(images: Sequence[Checked]) -> set[int]:
     namesakes = _links(_grouped(from_roboflow, names.__getitem__))
     copies = [*namesakes, *find_copies(images, images)]
     series = _series(images, names)
-    groups = _components(len(images), [*copies, *_neighbouring_frames(images, series)])
+    groups = _components(len(images), [*copies, *_neighbouring_frames(images, series), *_alike_in_time(images, names)])
+    # Where one numbering runs through all the images, a cut may be just a jump within one clip.
+    largest = len(images) * (FAIR_FRACTIONS[1] if len(series) == 1 else 0.5)
 
     images_of_class = Counter(label for each in images for label in set(each.record.labels.tolist()))
 
     def can_be_spared(group: Group) -> bool:
         own = Counter(label for index in group for label in set(images[index].record.labels.tolist()))
         has_most_of_a_class = any(count > max(1, images_of_class[label] / 2) for label, count in own.items())
-        return len(group) == 1 or not (has_most_of_a_class or len(group) > len(images) / 2)
+        return len(group) == 1 or not (has_most_of_a_class or len(group) > largest)
 
     spare = [group for group in groups if can_be_spared(group)]
     held = _chosen(spare, names, sum(map(len, spare)))
@@ -77,8 +83,8 @@ def _stretches(frames: Group) -> set[int]:
 
 
 def _series(images: Sequence[Checked], names: list[str]) -> list[Group]:
-    """The images of a folder whose names differ only in their last number, in the order of that."""
-    parts = [re.fullmatch(r"(.*?)(\d{0,18})(\D*)", name, re.DOTALL) or ("", name, "", "") for name in names]
+    """The images of a folder whose names differ only in their frame's or last number, in the order of that."""
+    parts = [FRAME_NUMBER.match(name) or LAST_NUMBER.fullmatch(name) or ("", name, "", "") for name in names]
     groups = _grouped(
         range(len(images)), lambda index: (images[index].record.path.parent, parts[index][1], parts[index][3])
     )
@@ -88,15 +94,29 @@ def _series(images: Sequence[Checked], names: list[str]) -> list[Group]:
 def _neighbouring_frames(images: Sequence[Checked], series: list[Group]) -> Iterator[tuple[int, int]]:
     """All of a series if its name or most of its pictures say that it is a clip, and else the pairs that look alike."""
     for group in (each for each in series if len(each) > 1):
-        pixels = halved([images[index] for index in group])
-        pixels -= pixels.mean(axis=1, keepdims=True)
-        pixels /= np.linalg.norm(pixels, axis=1, keepdims=True).clip(min=1e-6)
-        is_alike = np.einsum("ij,ij->i", pixels[:-1], pixels[1:]) > MIN_CORRELATION
+        is_alike = _is_like_the_next([images[index] for index in group])
         path: Path = images[group[0]].record.path
         # Where one numbering runs through all the clips, only the pictures show where each ends.
         is_one_clip = len(group) <= len(images) / 2 or not is_alike.any()
         is_clip = is_one_clip and (is_alike.mean() > 0.5 or VIDEO_WORD.search(f"{path.parent.name}/{path.stem}"))
         yield from (pair for pair, alike in zip(itertools.pairwise(group), is_alike, strict=True) if is_clip or alike)
+
+
+def _alike_in_time(images: Sequence[Checked], names: list[str]) -> Iterator[tuple[int, int]]:
+    """The neighbours that look alike among names that differ in several numbers, as times of day do."""
+    parts = [re.split(r"(\d{1,18})", name) for name in names]
+    for group in _grouped(range(len(images)), lambda index: (images[index].record.path.parent, *parts[index][::2])):
+        if len(group) > 1 and len(parts[group[0]]) > 3:
+            group.sort(key=lambda index: list(map(int, parts[index][1::2])))
+            is_alike = _is_like_the_next([images[index] for index in group])
+            yield from itertools.compress(itertools.pairwise(group), is_alike)
+
+
+def _is_like_the_next(images: Sequence[Checked]) -> Array:
+    pixels = halved(images)
+    pixels -= pixels.mean(axis=1, keepdims=True)
+    pixels /= np.linalg.norm(pixels, axis=1, keepdims=True).clip(min=1e-6)
+    return np.einsum("ij,ij->i", pixels[:-1], pixels[1:]) > MIN_CORRELATION
 
 
 def _grouped(indices: Iterable[int], key: Callable[[int], Hashable]) -> list[Group]:

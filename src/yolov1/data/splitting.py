@@ -20,6 +20,8 @@ def find_splits(labels: Labels, index: FileIndex) -> dict[str, list[Path]]:
     if not members["train"]:
         members["train"] = rest
     elif "" in stated and not (members["val"] or members["test"]):  # `train` is just one folder among others
+        for folder, count in Counter(image.parent for image in rest).items():
+            problems.note(folder, f"{count:,} of its images are in no split, and join training. Are they for `val`?")
         members["train"] |= rest
     elif "trainval" in stated and not members["val"]:
         members["val"] = rest

@@ -37,7 +37,7 @@ class Summarise(Callback):
 
     def on_fit_end(self, trainer: Any, pl_module: Any) -> None:
         if trainer.is_global_zero:
-            if trainer.datamodule.splits.test:
+            if trainer.datamodule.splits.test and trainer.limit_test_batches:
                 self.folder.write_summary(self._summary(trainer, "interrupted", "It has not been tested yet."))
             else:
                 pl_module.network.load_state_dict(read_tensors(self.folder.weights))
@@ -72,6 +72,8 @@ class Summarise(Callback):
         module, splits = trainer.lightning_module, trainer.datamodule.splits
         kept = read_header(self.folder.weights) if self.folder.weights.exists() else None
         scores = kept.scores if kept else {}
+        limits = {"val": trainer.limit_val_batches, "test": trainer.limit_test_batches}
+        partial = {name: f"limit_{name}_batches={each} of " for name, each in limits.items() if repr(each) != "1.0"}
         return Summary(
             status=status,
             error=error,
@@ -80,8 +82,8 @@ class Summarise(Callback):
             if module.network.spec.is_classifier
             else (splits.val or splits.test or splits.train).protocol,
             scores=scores,
-            splits={name: str(split) for name, split in splits._asdict().items() if split},
-            split_digests={"val": kept.val_digest} if kept and kept.val_digest else {},
+            splits={name: partial.get(name, "") + str(split) for name, split in splits._asdict().items() if split},
+            split_digests={"val": partial.get("val", "") + kept.val_digest} if kept and kept.val_digest else {},
             epochs=self.monitor.epochs,
             steps=trainer.global_step,
             best_step=kept.step if kept else None,

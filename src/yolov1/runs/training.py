@@ -4,6 +4,7 @@ import logging
 import re
 import signal
 import sys
+import traceback
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -13,6 +14,7 @@ from pathlib import Path
 import torch
 from filelock import FileLock, Timeout
 from lightning import Callback, Trainer
+from lightning.fabric.utilities.exceptions import MisconfigurationException
 from lightning.pytorch.loggers import Logger, WandbLogger
 from torch.multiprocessing.spawn import ProcessRaisedException
 
@@ -35,6 +37,7 @@ from yolov1.training.callbacks.pictures import Pictures
 from yolov1.training.checkpoint_file import CheckpointFile
 from yolov1.training.divergence import Diverged
 from yolov1.training.hardware import is_out_of_memory
+from yolov1.training.loader import stop_workers
 from yolov1.training.ranks import is_first_process
 from yolov1.weights.file import read_tensors
 from yolov1.weights.header import read_header
@@ -78,7 +81,7 @@ def train(config: Config, resume: bool = False) -> Summary:
             datamodule.setup()
         with _ending_all_ranks(trainer, folder):
             trainer.fit(module, datamodule=datamodule, ckpt_path=checkpoint)
-            if datamodule.splits.test:  # its one and only look at this run
+            if datamodule.splits.test and trainer.limit_test_batches:  # its one and only look at this run
                 if is_first_process():
                     module.network.load_state_dict(read_tensors(folder.weights))
                 trainer.test(module, datamodule=datamodule, verbose=False)
@@ -141,6 +144,7 @@ def _ending_all_ranks(trainer: Trainer, folder: RunFolder) -> Iterator[None]:
     try:
         yield
     except BaseException as error:
+        stop_workers()
         _finish_wandb(trainer, folder, has_failed=True)
         on_all_ranks = isinstance(error, Diverged) or (isinstance(error, Stopped) and error.on_all_ranks)
         if not on_all_ranks and (launcher := trainer.strategy.launcher):
@@ -156,8 +160,17 @@ def _ending_all_ranks(trainer: Trainer, folder: RunFolder) -> Iterator[None]:
         is_spawned = isinstance(error, ProcessRaisedException)  # which holds a rank's traceback
         if is_spawned and (ours := re.search(r"\.(?:UserError|Diverged): (.*)", str(error), re.DOTALL)):
             raise UserError(ours[1].strip()) from error
+        if _is_lightnings_refusal(error):
+            raise UserError(f"Lightning refuses a setting: {' '.join(str(error).split()):.400}") from error
         raise
     _finish_wandb(trainer, folder, has_failed=False)
+
+
+def _is_lightnings_refusal(error: BaseException) -> bool:
+    """Lightning checks some settings only once the data or a score is there."""
+    last = traceback.extract_tb(error.__traceback__)[-1]
+    is_a_refusal = type(error) in (MisconfigurationException, ValueError, RuntimeError)
+    return is_a_refusal and "lightning" in Path(last.filename).parts and (last.line or "").startswith("raise ")
 
 
 def _finish_wandb(trainer: Trainer, folder: RunFolder, has_failed: bool) -> None:

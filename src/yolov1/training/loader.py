@@ -31,7 +31,7 @@ class _Loader(DataLoader[Any]):
 
 
 @atexit.register
-def _stop_workers() -> None:
+def stop_workers() -> None:
     """After a traceback, Python would wait for ever for workers that ignore its SIGTERM."""
     for iterator in list(_iterators):
         if hasattr(iterator, "_shutdown_workers"):

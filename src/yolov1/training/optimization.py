@@ -2,8 +2,9 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
+from typing import Any
 
 from lightning import Trainer
 from lightning.pytorch.utilities.types import LRSchedulerConfigType
@@ -41,12 +42,15 @@ def make_optimizer(
     return instantiate(part | {"_args_": [groups]}, "optim.optimizer", lr=lr, **fused)
 
 
-def make_scheduler(optimizer: Optimizer, optim: OptimSettings, trainer: Trainer, monitor: str) -> LRSchedulerConfigType:
-    """The scheduler as `configure_optimizers` returns it. One that waits for a plateau follows `monitor`."""
-    steps = trainer.estimated_stepping_batches
+def offered_to_scheduler(optimizer: Optimizer, progress: Callable[[int], float], steps: float) -> dict[str, Any]:
     length = {"total_steps": steps, "T_max": steps} if steps < math.inf else {}
     peaks = [group["lr"] for group in optimizer.param_groups]
-    offered = {"optimizer": optimizer, "progress": partial(run_progress, trainer), "max_lr": peaks, **length}
+    return {"optimizer": optimizer, "progress": progress, "max_lr": peaks, **length}
+
+
+def make_scheduler(optimizer: Optimizer, optim: OptimSettings, trainer: Trainer, monitor: str) -> LRSchedulerConfigType:
+    """The scheduler as `configure_optimizers` returns it. One that waits for a plateau follows `monitor`."""
+    offered = offered_to_scheduler(optimizer, partial(run_progress, trainer), trainer.estimated_stepping_batches)
     scheduler = instantiate(optim.scheduler, "optim.scheduler", **offered)
     if isinstance(scheduler, ReduceLROnPlateau):
         metric = monitor if scheduler.mode == "max" else "loss"

@@ -87,6 +87,7 @@ def read_dataset(
         )
     else:
         shown = [each.path for part in _parts_of(only(members)) for each in records.get(part, {}).values()]
+        check_classes({"scored": shown}, labels.images, problems)
         _keep_notes_on(shown, placed, labels, index)
     has_objects = any(len(record.labels) for own in records.values() for record in own.values())
     if not has_objects and (only is None or not used) and not any(problem.blocking for problem in problems):

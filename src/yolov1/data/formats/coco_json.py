@@ -39,7 +39,9 @@ class _Annotation(Entry):
     image_id: str
     category_id: str
     bbox: tuple[float, float, float, float]  # left, top, width, height
+    bbox_mode: Any = None  # Detectron2's, where 0 means corners
     iscrowd: bool | None = None
+    ignore: bool | None = None
     attributes: _Attributes | list[Any] | None = None
 
 
@@ -124,6 +126,9 @@ def _objects_by_image(coco: _Coco, file: Path) -> dict[str, list[LabelledBox]]:
         if annotation.image_id not in image_ids:
             raise UserError(f"{file}: annotations.{number} has the unknown image_id {annotation.image_id}.")
         x, y, width, height = annotation.bbox
+        if annotation.bbox_mode == 0:
+            width, height = width - x, height - y
         box = box_around_turned((x, y, x + width, y + height), getattr(annotation.attributes, "rotation", None) or 0)
-        objects[annotation.image_id].append(LabelledBox(names[annotation.category_id], box, bool(annotation.iscrowd)))
+        is_difficult = bool(annotation.iscrowd or annotation.ignore)
+        objects[annotation.image_id].append(LabelledBox(names[annotation.category_id], box, is_difficult))
     return objects

@@ -25,7 +25,9 @@ HEADINGS = {
     "ymax": ("ymax", "y2", "bottom"),
     "width": ("imagewidth", "width"),
     "height": ("imageheight", "height"),
-    "split": ("split", "set"),
+    "split": ("split", "set", "subset", "partition"),
+    "difficult": ("difficult", "iscrowd", "isgroupof"),
+    "third corner": ("x3",),
 }
 NEEDED = ("image", "class", *CORNERS)
 WITHOUT_HEADINGS = {"image": 0, "xmin": 1, "ymin": 2, "xmax": 3, "ymax": 4, "class": 5}  # keras-retinanet's
@@ -40,9 +42,13 @@ def label_files(index: FileIndex) -> list[Path]:
 
 def read_csv_boxes(index: FileIndex) -> Labels:
     labels = Labels()
-    for file in label_files(index):
+    for file in (files := label_files(index)):
         with index.problems.reading(file):
             add_table(labels, file, _read(file), index)
+    if unread := [file for file in index.ending(".csv", ".tsv") if file not in files and split_in_name(file)]:
+        for file in () if index.named else unread:
+            index.problems.note(file, "It has no boxes under headings that we know, so it is not used.")
+        return labels  # the images without a row may be that file's
     # Most tables have no row for an image without objects, so it goes with the others of its folder.
     splits_of = defaultdict(set)
     for split, images in labels.splits.items():
@@ -64,6 +70,8 @@ def _layout(file: Path) -> tuple[str, int, dict[str, int]] | None:
             columns = {
                 key: cells.index(name) for key, names in HEADINGS.items() for name in reversed(names) if name in cells
             }
+            if {"class", "name", "confidence"} <= set(cells):  # YOLOv5's table, whose `class` is an id
+                columns["class"] = cells.index("name")
             if columns.keys() >= set(NEEDED):
                 return delimiter, number, columns
     return (",", 0, WITHOUT_HEADINGS) if any(map(ROW_WITHOUT_HEADINGS.fullmatch, lines[:10])) else None
@@ -75,7 +83,9 @@ def _read(file: Path) -> list[tuple[str, ImageLabels, str | None]]:
     if not (layout := _layout(file)):
         raise UserError(f"{file} needs the columns filename, class, xmin, ymin, xmax and ymax.")
     (delimiter, skipped, columns), images = layout, dict[str, tuple[str, ImageLabels, str | None]]()
-    lines = read_text(file).splitlines(keepends=True)
+    if "third corner" in columns:
+        raise UserError(f"{file} has four corners for each object. Give xmin, ymin, xmax and ymax.")
+    lines, split_words = read_text(file).splitlines(keepends=True), set()
     try:
         for cells in (rows := csv.reader(lines[skipped:], delimiter=delimiter, skipinitialspace=True)):
             row = {key: cells[column].strip() if column < len(cells) else "" for key, column in columns.items()}
@@ -90,11 +100,17 @@ def _read(file: Path) -> list[tuple[str, ImageLabels, str | None]]:
             )
             if not row["image"] or bool(box) != bool(name := normalised(row["class"])):
                 raise ValueError("a row needs an image, and a class with its box or neither")
+            split_words.add(row.get("split", ""))
             if box:
-                own.objects.append(LabelledBox(name, box))  # type: ignore[arg-type]
+                is_difficult = row.get("difficult", "").lower() in ("1", "true", "yes")
+                own.objects.append(LabelledBox(name, box, is_difficult))  # type: ignore[arg-type]
     except (ValueError, csv.Error) as error:
         raise UserError(f"{file}: line {skipped + rows.line_num}: {error}.") from None
-    in_fractions = all(max(each.box) <= 1 for _, own, _ in images.values() for each in own.objects)  # as in Open Images
+    if split_named(split_words) and (
+        unknown := sorted(each for each in split_words if each and not split_named([each]))
+    ):
+        raise UserError(f"{file}: {unknown[0]!r:.40} is not a split. Write train, val or test.")
+    in_fractions = all(max(each.box) < 1.1 for _, own, _ in images.values() for each in own.objects)  # as Open Images
     return [(name, own._replace(in_fractions=in_fractions), split) for name, own, split in images.values()]
 
 

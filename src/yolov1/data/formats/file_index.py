@@ -18,8 +18,9 @@ from yolov1.data.formats.labels import Problems
 
 # Folders that only say what kind of file is inside: images/train/a.jpg and labels/train/a.txt are one thing.
 KIND_FOLDERS = {"images", "img", "imgs", "jpegimages", "labels", "annotations", "imagesets", "main", "", ".", ".."}
-FILLER = r"(?:images?|imgs?|labels?|annotations?|data|dataset|set|split)"
+FILLER = r"(?:images?|imgs?|labels?|annotations?|data|dataset|set|split|autosplit|list|files)"
 SPLIT_WORD = re.compile(rf"(?:{FILLER}[ _-])?(train[_-]?val|train|val|test)(?:ing|id|idation)?\d*(?:[ _-]?{FILLER})?")
+ALSO_VAL = re.compile(r"eval(?:uation)?|dev|hold_?out")
 RUN_MARKERS = ("augmented_batch.jpg", "last.ckpt", "args.yaml")  # runs hold pictures that are not data
 
 Key = tuple[str, ...]
@@ -27,7 +28,9 @@ Key = tuple[str, ...]
 
 def split_named(words: Iterable[str]) -> str | None:
     """The split that the last fitting one of these names, such as val for `valid`, `val2017` or `val_images`."""
-    matches = [found[1] for word in words if (found := SPLIT_WORD.fullmatch(word.lower()))]
+    words = [word.lower() for word in words]
+    matches = [found[1] for word in words if (found := SPLIT_WORD.fullmatch(word))]
+    matches = matches or ["val" for word in words if ALSO_VAL.fullmatch(word)]
     return re.sub("[_-]", "", matches[-1]) if matches else None
 
 

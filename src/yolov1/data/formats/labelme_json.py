@@ -11,6 +11,7 @@ from yolov1.data.formats.json_files import Entry, Name, parse_json
 from yolov1.data.formats.labels import ImageLabels, LabelledBox, Labels, Problems, box_around
 
 MAX_MEGABYTES = 200  # a file may hold its image too
+NO_OBJECTS = ("__ignore__", "_background_")  # the labels that LabelMe reserves
 WITHOUT_AREA = ("point", "points", "line", "linestrip")
 
 
@@ -43,6 +44,8 @@ def _read(file: Path, problems: Problems) -> ImageLabels:
     content = parse_json(file, _File, "LabelMe's", MAX_MEGABYTES)
     points: dict[tuple[str, bool, object], list[tuple[float, float]]] = defaultdict(list)
     for number, shape in enumerate(content.shapes):
+        if shape.label in NO_OBJECTS:
+            continue
         if shape.shape_type in WITHOUT_AREA:
             problems.note(file, f"The {shape.label!r} is a {shape.shape_type}, which has no box, and is left out.")
             continue

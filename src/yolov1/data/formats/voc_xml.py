@@ -1,5 +1,6 @@
 """PASCAL VOC's XML: one file for each image."""
 
+import itertools
 import math
 import re
 from collections.abc import Sequence
@@ -43,7 +44,8 @@ def read_annotation(path: Path) -> ImageLabels:
     objects = [_read_object(element, path) for element in root.iter("object")]
     if len(list(root.iter("xmin"))) > len(objects) + len(root.findall(".//part//xmin")):
         raise UserError(f"{path} has a box outside of any <object>. Put each in one.")
-    return ImageLabels(path, objects, size)
+    is_kept = (element.findtext("deleted", "").strip() != "1" for element in root.iter("object"))
+    return ImageLabels(path, list(itertools.compress(objects, is_kept)), size)
 
 
 def _read_object(element: ElementTree.Element, path: Path) -> LabelledBox:

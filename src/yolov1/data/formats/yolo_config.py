@@ -64,7 +64,8 @@ def stated_splits(file: Path, config: Config, index: FileIndex) -> dict[str, lis
     places: list[tuple[str, Path]] = []
     splits: dict[str, list[Path]] = {}
     for key, entries in config.items():
-        if entries not in ("", "null", "~") and (split := split_named([key])):
+        # Darknet's `eval` names a metric.
+        if entries not in ("", "null", "~") and key != "eval" and (split := split_named([key])):
             splits[split] = []
             for entry in entries if isinstance(entries, list) else [entries]:
                 if not (isinstance(entry, str) and isinstance(config.get("path", ""), str)):
@@ -72,8 +73,9 @@ def stated_splits(file: Path, config: Config, index: FileIndex) -> dict[str, lis
                 if path := _located(entry, key, file, config, index):
                     places.append((split, path))
                 else:  # Roboflow names all three splits, also those that it didn't export
+                    place = Path(config.get("path", ""), entry)
                     report = index.problems.block if split == "train" else index.problems.note
-                    report(file, f"Its {split} images are not at {entry}, so there is no such split.")
+                    report(file, f"Its {split} images are not at {place}, so there is no such split.")
     bases = [joined(file.parent, config.get("path", "")), joined(file.parent, "..")]  # darknet runs from above its data
     index.include(twin for _, path in places if path.is_dir() for twin in with_labels_folder(path))
     for split, path in places:
@@ -116,11 +118,18 @@ def _located(entry: str, key: str, file: Path, config: Config, index: FileIndex)
     stated = [joined(joined(file.parent, prefix), entry)]
     if file.suffix.lower() == ".data":
         stated += [path for path in [joined(file.parent, f"../{entry}")] if path.is_relative_to(file.parent)]
+    if entry.startswith("../") and not prefix and (own := joined(file.parent, entry[3:])).exists():
+        if "roboflow" in config:  # which means the folder beside the file
+            stated.insert(0, own)
+        elif stated[0].exists() and file.suffix.lower() != ".data":
+            index.problems.note(file, f"Its `{key}` is {stated[0]}, and not {own}. If you mean that, remove the ../")
     if found := next((path for path in stated if path.exists()), None):
         return found
     parts = [part for part in re.split(r"[/\\]", f"{prefix}/{entry}") if part not in ("", ".", "..")]
     for start, base in itertools.product(range(len(parts)), (file.parent, index.home)):
-        if (path := base.joinpath(*parts[start:])).exists():
+        path = base.joinpath(*parts[start:])
+        # A bare `images` with splits inside would stand for all of them.
+        if path.exists() and (split_named(parts[start:]) or not split_named(each.name for each in path.glob("*/"))):
             index.problems.note(file, f"Its `{key}` is not at {stated[0]}, so {path} was taken.")
             return path
     return None

@@ -47,11 +47,11 @@ def read_yolo_txt(index: FileIndex) -> Labels:
                     doubtful.append((file, number, kind))
     # Among real polygons, such rows are polygons too.
     for file, number, kind in () if kinds["polygon"] else doubtful:
-        if kind == "tracked":
+        if kind == "tracked" and kinds["tracked"] >= kinds["joined"]:
             index.problems.block(
                 file, f"Line {number} looks like a prediction with a score and a track id. Keep its first 5 numbers."
             )
-        elif kinds["joined"] < kinds["box"]:
+        elif kind == "joined" and kinds["joined"] < kinds["box"]:
             index.problems.block(
                 file,
                 f"Line {number} is a polygon among boxes. If it is rows that lost their line end, part them; if not, "
@@ -91,9 +91,10 @@ def _refuse_other_rows(file: Path) -> None:
 
 def _kind_of(fields: list[str]) -> str:
     """Box, polygon, or one of two kinds of row that can be mistaken for a polygon."""
-    if len(fields) == 7 and fields[6].isdecimal() and int(fields[6]):
+    if len(fields) == 7 and fields[6].isdecimal():
         return "tracked"
-    if len(fields) in (9, 13, 17) and fields[1:3] != fields[-2:]:
+    with_spaces = len(fields) % 5 == 0 and all(field.isdecimal() for field in fields[::5])
+    if len(fields) > 5 and (len(fields) % 4 == 1 or with_spaces) and fields[1:3] != fields[-2:]:
         return "joined"
     return "polygon" if len(fields) > 5 else "box"
 
