@@ -111,6 +111,20 @@ def test_deep_grey_pictures_use_their_whole_range(tmp_path, name, scale, kind):
     assert_like(read_image(tmp_path / name), grey.convert("RGB"), 1)
 
 
+@pytest.mark.parametrize(("name", "scale", "kind", "hot"), [("a.png", 4, "u2", 65535), ("a.tiff", 1 / 255, "f4", 1.02)])
+def test_a_hot_pixel_does_not_darken_a_deep_picture(tmp_path, name, scale, kind, hot):
+    values = (np.asarray(grey := photo().convert("L"), float) * scale).astype(kind)
+    values[0, 0] = hot
+    Image.fromarray(values).save(tmp_path / name)
+    assert read_image(tmp_path / name).mean() == pytest.approx(np.mean(grey), abs=1)
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.webp"])
+def test_damaged_exif_data_is_passed_over(tmp_path, name):
+    photo().save(tmp_path / name, exif=b"Exif\0\0nonsense", lossless=True)
+    assert_like(read_image(tmp_path / name), photo())
+
+
 def test_colours_of_12_bits_in_16_are_not_taken_for_black(tmp_path):
     cv2.imwrite(str(tmp_path / "a.png"), np.asarray(photo(), np.uint16) * 16)
     with pytest.raises(UserError, match="12 of its 16 bits"):

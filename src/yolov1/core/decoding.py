@@ -69,7 +69,7 @@ def is_plain_picture(path: Path, suffix: str) -> bool:
     """Whether every tool would show the file as we do under this suffix: upright, opaque and of 8 bits."""
     with suppress(OSError), Image.open(path, formats=["PNG" if suffix == ".png" else "JPEG"]) as image:
         is_plain = image.mode in ("RGB", "L") and not image.has_transparency_data
-        return is_plain and image.getexif().get(ORIENTATION, 1) == 1
+        return is_plain and _orientation(image) == 1
     return False
 
 
@@ -79,8 +79,15 @@ def pixels_of(image: Image.Image) -> Array:
     return np.asarray(shown if shown.mode == "RGB" else shown.convert("RGB"))
 
 
+def _orientation(image: Image.Image) -> int:
+    try:
+        return image.getexif().get(ORIENTATION, 1)
+    except SyntaxError:  # damaged EXIF data, which viewers pass over
+        return 1
+
+
 def _as_shown(image: Image.Image) -> Image.Image:
-    if image.getexif().get(ORIENTATION, 1) != 1:
+    if _orientation(image) != 1:
         image = ImageOps.exif_transpose(image)
     if image.mode.startswith(("I", "F")):  # which `convert` would clip
         return Image.fromarray(_to_8_bits(np.nan_to_num(np.asarray(image), posinf=0, neginf=0)))
@@ -120,7 +127,7 @@ def _opened(
                     f"{name} uses at most 12 of its 16 bits, so it looks black. Save it with 8 bits a colour."
                 )
             size = stored_size if image.format in ("JPEG", "MPO") else image.size
-            yield image, size[::-1] if image.getexif().get(ORIENTATION) in (5, 6, 7, 8) else size
+            yield image, size[::-1] if _orientation(image) in (5, 6, 7, 8) else size
             image.close()
     except Image.DecompressionBombError as error:
         raise UserError(f"{name} has more than 178 megapixels. Scale it down, or cut it into tiles.") from error

@@ -47,7 +47,7 @@ def rank_jobs(sweep: Path) -> tuple[list[Row], list[Row]]:
         {**dict(setting), "seeds": len(own), f"mean {metric}": fmean(own), "std": stdev(own) if own[1:] else None}
         for setting, own in by_setting.items()
     ]
-    rows.sort(key=lambda row: (row["status"] != "finished", row[metric] is None, -(row[metric] or 0)))
+    rows.sort(key=lambda row: (row["status"] != "finished", row[metric] is None, -float(row[metric] or 0)))
     return rows, sorted(means, key=lambda row: -row[f"mean {metric}"])
 
 

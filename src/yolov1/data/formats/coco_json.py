@@ -58,7 +58,9 @@ def label_files(index: FileIndex) -> list[Path]:
     for file in files:
         refuse_if_huge(file, MAX_MEGABYTES)
     return [
-        file for file in files if re.search(rb'"(images|categories)"\s*:\s*\[', file.read_bytes().replace(b"\0", b""))
+        file
+        for file in files
+        if re.search(rb'"(images|categories)"\s*:\s*\[\s*[^"\s]', file.read_bytes().replace(b"\0", b""))
     ]
 
 
