@@ -32,6 +32,9 @@ def main(arguments: list[str] | None = None) -> None:
             launch(arguments[1:])
     except MemoryError:
         sys.exit("Error: There is not enough memory. Close other programs, or give less data at a time.")
+    except BrokenPipeError:  # `| head` has read enough
+        sys.stdout = None  # or Python would try to flush it
+        sys.exit(1)
     except (UserError, OSError) as error:
         sys.exit(f"Error: {explain(error)}")
     except KeyboardInterrupt:

@@ -57,7 +57,8 @@ class Summarise(Callback):
 
     def on_exception(self, trainer: Any, pl_module: Any, error: BaseException) -> None:
         has_started = self.monitor.epochs or self.folder.metrics.exists()
-        if trainer.is_global_zero and (has_started or not isinstance(error, UserError)):
+        is_a_rank = trainer.datamodule is not None  # and not the process that spawned them
+        if trainer.is_global_zero and is_a_rank and (has_started or not isinstance(error, UserError)):
             status: Status = "interrupted" if isinstance(error, Stopped) else "failed"
             with suppress(UserError):  # the disk may be what failed
                 self.folder.write_summary(

@@ -12,6 +12,7 @@ from yolov1.core.errors import UserError
 from yolov1.core.files import replacing
 from yolov1.core.migration import migrate_checkpoint, up_to_date
 
+HANDED_BACK = ".temp.ckpt"  # the bare weights that Lightning's spawned ranks pass to their parent
 USERS_STATE = ("lr_schedulers", "optimizer_states", "callbacks")
 
 
@@ -44,12 +45,16 @@ class CheckpointFile(CheckpointIO):
             raise UserError(f"{path} is refused: it holds more than tensors and plain data.") from error
         except (RuntimeError, EOFError, OSError) as error:
             raise UserError(f"{path} is not a whole checkpoint. Start a new run with model.weights=.") from error
-        return up_to_date(path, checkpoint, migrate_checkpoint)
+        return checkpoint if Path(path).name == HANDED_BACK else up_to_date(path, checkpoint, migrate_checkpoint)
 
     def remove_checkpoint(self, path: Any) -> None:
         """A stored checkpoint can name any file as its predecessor, so only the run's own are removed."""
         is_inside = self.folder and Path(path).resolve().is_relative_to(self.folder.resolve())
-        if Path(path) in self._written or (is_inside and Path(path).suffix == ".ckpt"):
+        if (
+            Path(path) in self._written
+            or Path(path).name == HANDED_BACK
+            or (is_inside and Path(path).suffix == ".ckpt")
+        ):
             Path(path).unlink(missing_ok=True)
 
 

@@ -1,6 +1,5 @@
 """One DataModule for every data set."""
 
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -26,29 +25,33 @@ from yolov1.training.loader import START_METHOD, collate, make_loader
 PREVIEW_IMAGES = 12
 
 
-@dataclass(eq=False)
 class DataModule(LightningDataModule):
     """`batch_size` and `num_workers` suit the hardware when they are left out. Without a Trainer, that is the CPU."""
 
-    source: DataSource
-    names: SplitNames
-    spec: ModelSpec
-    augment: AugmentSettings
-    seed: int
-    images_per_step: int
-    protocol: APProtocol | None = None
-    limit: int | None = None
-    batch_size: int | None = None
-    num_workers: int | None = None
-    cache_gb: float = 0
-    accumulate: int | None = None
-    seen: set[bytes] = field(default_factory=set, init=False, repr=False)  # images that the weights were trained on
-    features: FeatureCache | None = field(default=None, init=False)
-    _start: tuple[int, int] = field(default=(0, 0), init=False)  # the epoch and the batch that a resumed run is at
-    _is_prepared: bool = field(default=False, init=False)
-
-    def __post_init__(self) -> None:
+    def __init__(
+        self,
+        source: DataSource,
+        names: SplitNames,
+        spec: ModelSpec,
+        augment: AugmentSettings,
+        seed: int,
+        images_per_step: int,
+        protocol: APProtocol | None = None,
+        limit: int | None = None,
+        batch_size: int | None = None,
+        num_workers: int | None = None,
+        cache_gb: float = 0,
+        accumulate: int | None = None,
+    ) -> None:
         super().__init__()
+        self.source, self.names, self.protocol, self.limit = source, names, protocol, limit
+        self.spec, self.augment, self.seed = spec, augment, seed
+        self.images_per_step, self.batch_size, self.accumulate = images_per_step, batch_size, accumulate
+        self.num_workers, self.cache_gb = num_workers, cache_gb
+        self.seen: set[bytes] = set()  # images that the weights were trained on
+        self.features: FeatureCache | None = None
+        self._start = (0, 0)  # the epoch and the batch that a resumed run is at
+        self._is_prepared = False
         self.prepare_data_per_node = False
         self.training: Any = training_pipeline(self.spec, self.augment)
         self.evaluation = evaluation_pipeline(self.spec)
