@@ -76,6 +76,7 @@ def _onnx(file: Path, header: Header, options: argparse.Namespace) -> ModelProto
 
 
 def _int8(model: ModelProto, spec: ModelSpec, options: argparse.Namespace) -> ModelProto:
+    from yolov1.data.datasets.custom import ALL
     from yolov1.data.loading import load_split
     from yolov1.data.source import spread
     from yolov1.evaluation.scores import evaluate
@@ -86,7 +87,7 @@ def _int8(model: ModelProto, spec: ModelSpec, options: argparse.Namespace) -> Mo
 
     train = load_split(options.data, "train", options.format)[0]
     scored = load_split(options.data, options.split, options.format, options.protocol)[0]
-    if scored.name == "all" and not options.split:  # which would hold the calibration images
+    if scored.name == ALL and not options.split:  # which would hold the calibration images
         scored = load_split(options.data, "val", options.format, options.protocol)[0]
 
     def report(title: str, graph: ModelProto) -> ModelProto:

@@ -28,13 +28,10 @@ from yolov1.data.transforms.settings import AugmentSettings
 from yolov1.training.settings import OptimSettings
 
 # Hydra reads 2024 as a number, also where it is a name.
-Text = Annotated[str, BeforeValidator(lambda value: str(value) if isinstance(value, int | float) else value)]
+NUMBER_AS_TEXT = BeforeValidator(lambda value: str(value) if isinstance(value, int | float) else value)
+Text = Annotated[str, NUMBER_AS_TEXT]
 # Absolute, so that a run resumes from any working folder.
-AbsolutePath = Annotated[
-    Path,
-    BeforeValidator(lambda value: str(value) if isinstance(value, int | float) else value),
-    AfterValidator(lambda path: path.expanduser().absolute()),
-]
+AbsolutePath = Annotated[Path, NUMBER_AS_TEXT, AfterValidator(lambda path: path.expanduser().absolute())]
 
 
 class ModelSettings(Architecture):

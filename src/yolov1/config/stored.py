@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 
 from yolov1.config.schema import Config
-from yolov1.core.errors import UserError
+from yolov1.core.errors import UserError, one_line
 from yolov1.core.files import read_text
 from yolov1.core.migration import migrate_config, up_to_date
 from yolov1.core.trust import check_trust
@@ -24,7 +24,7 @@ def read_yaml(path: Path) -> Any:
     try:
         return yaml.safe_load(read_text(path))
     except (yaml.YAMLError, RecursionError) as error:
-        raise UserError(f"{path} is not plain YAML: {' '.join(str(error).split()):.200}") from error
+        raise UserError(f"{path} is not plain YAML: {one_line(error):.200}") from error
 
 
 def read_config(run: Path) -> Config:

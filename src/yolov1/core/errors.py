@@ -21,6 +21,11 @@ def explain(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}"
 
 
+def one_line(error: BaseException) -> str:
+    """A library's message on one line, to be quoted in ours."""
+    return " ".join(str(error).split())
+
+
 def is_disk_full(error: BaseException) -> bool:
     """Whether the error, or the one that caused it, comes from a full disk, a quota or a limit on a file's size."""
     return any(

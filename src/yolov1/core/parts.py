@@ -15,7 +15,7 @@ from typing import Annotated, Any, get_type_hints
 
 from pydantic import AfterValidator, ConfigDict, TypeAdapter, ValidationError
 
-from yolov1.core.errors import UserError
+from yolov1.core.errors import UserError, one_line
 from yolov1.core.process import stop_calls_home
 
 TARGET = "_target_"
@@ -115,11 +115,11 @@ def instantiate(part: Part, key: str, /, **offered: Any) -> Any:
     except ImportError as error:
         if not call.func.__module__.startswith("lightning."):
             raise
-        raise UserError(f"{key}: {' '.join(str(error).split()):.200}") from error
+        raise UserError(f"{key}: {one_line(error):.200}") from error
     except Exception as error:
         if call.func.__module__.partition(".")[0] not in LIBRARIES:
             raise
-        raise UserError(f"{key}: {part[TARGET]} refuses its settings: {' '.join(str(error).split()):.300}") from error
+        raise UserError(f"{key}: {part[TARGET]} refuses its settings: {one_line(error):.300}") from error
 
 
 def _nested(value: Any, key: str, offered: dict[str, Any]) -> Any:

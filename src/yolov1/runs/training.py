@@ -22,7 +22,7 @@ from yolov1.config.building import build
 from yolov1.config.composing import named
 from yolov1.config.schema import Config
 from yolov1.config.trainer import build_loggers, build_trainer
-from yolov1.core.errors import UserError, explain
+from yolov1.core.errors import UserError, explain, one_line
 from yolov1.core.process import stop_calls_home
 from yolov1.core.trust import modules_to_trust
 from yolov1.data.fingerprints import unpack
@@ -161,7 +161,7 @@ def _ending_all_ranks(trainer: Trainer, folder: RunFolder) -> Iterator[None]:
         if is_spawned and (ours := re.search(r"\.(?:UserError|Diverged): (.*)", str(error), re.DOTALL)):
             raise UserError(ours[1].strip()) from error
         if _is_lightnings_refusal(error):
-            raise UserError(f"Lightning refuses a setting: {' '.join(str(error).split()):.400}") from error
+            raise UserError(f"Lightning refuses a setting: {one_line(error):.400}") from error
         raise
     _finish_wandb(trainer, folder, has_failed=False)
 

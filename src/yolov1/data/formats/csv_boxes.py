@@ -82,7 +82,7 @@ def _read(file: Path) -> list[tuple[str, ImageLabels, str | None]]:
     refuse_if_huge(file, MAX_MEGABYTES)
     if not (layout := _layout(file)):
         raise UserError(f"{file} needs the columns filename, class, xmin, ymin, xmax and ymax.")
-    (delimiter, skipped, columns), images = layout, dict[str, tuple[str, ImageLabels, str | None]]()
+    (delimiter, skipped, columns), images = layout, dict[str, tuple[ImageLabels, str | None]]()
     if "third corner" in columns:
         raise UserError(f"{file} has four corners for each object. Give xmin, ymin, xmax and ymax.")
     lines, split_words = read_text(file).splitlines(keepends=True), set()
@@ -94,10 +94,10 @@ def _read(file: Path) -> list[tuple[str, ImageLabels, str | None]]:
             width, height = (_number(row.get(key) or "0") for key in ("width", "height"))
             box = tuple(_number(row[key]) for key in CORNERS) if any(row[key] for key in CORNERS) else None
             is_box_size = box and abs(width - box[2] + box[0]) <= 1 and abs(height - box[3] + box[1]) <= 1
-            empty = ImageLabels(file, [], (0, 0) if is_box_size else (width, height))
-            _, own, _ = images.setdefault(
-                row["image"], (row["image"], empty, split_named([row.get("split", "")]) or split_in_name(file))
-            )
+            if row["image"] not in images:
+                empty = ImageLabels(file, [], (0, 0) if is_box_size else (width, height))
+                images[row["image"]] = empty, split_named([row.get("split", "")]) or split_in_name(file)
+            own, _ = images[row["image"]]
             if not row["image"] or bool(box) != bool(name := normalised(row["class"])):
                 raise ValueError("a row needs an image, and a class with its box or neither")
             split_words.add(row.get("split", ""))
@@ -110,8 +110,8 @@ def _read(file: Path) -> list[tuple[str, ImageLabels, str | None]]:
         unknown := sorted(each for each in split_words if each and not split_named([each]))
     ):
         raise UserError(f"{file}: {unknown[0]!r:.40} is not a split. Write train, val or test.")
-    in_fractions = all(max(each.box) < 1.1 for _, own, _ in images.values() for each in own.objects)  # as Open Images
-    return [(name, own._replace(in_fractions=in_fractions), split) for name, own, split in images.values()]
+    in_fractions = all(max(each.box) < 1.1 for own, _ in images.values() for each in own.objects)  # as Open Images
+    return [(name, own._replace(in_fractions=in_fractions), split) for name, (own, split) in images.items()]
 
 
 def _number(text: str) -> float:

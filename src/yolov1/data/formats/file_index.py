@@ -74,7 +74,7 @@ class FileIndex:
         if len(self._folders) == before:
             return
         if len(self._folders) > 1:
-            self.root = Path(os.path.commonpath([os.path.abspath(each) for each in self._folders]))  # noqa: PTH100
+            self.root = Path(os.path.commonpath([_absolute(each) for each in self._folders]))
         found = (file for folder in self._folders[before:] for file in walk(folder, skip=_is_a_run))
         self.files = list({_absolute(file): file for file in [*found, *self.files]}.values()) if before else list(found)
         self.images = self.ending(*IMAGE_SUFFIXES)

@@ -16,8 +16,9 @@ def add_table(
     if index.named and not index.images:  # the file lies in a folder of its own
         index.include([above])
         index.problems.note(file, f"There are no images beside it, so they were looked for in {above}/.")
+    files_split = index.split_by_folder(file)
     for name, own, split in entries:
-        split = split or index.split_by_folder(file)
+        split = split or files_split
         if (image := index.find_image(name, file, split)) is None:
             index.problems.note(file, f"There is no image {name!r}, so its labels are left out.")
             continue

@@ -8,7 +8,7 @@ from typing import Any
 
 import yaml
 
-from yolov1.core.errors import UserError
+from yolov1.core.errors import UserError, one_line
 from yolov1.core.files import read_lines, read_text
 from yolov1.core.names import normalised
 from yolov1.data.formats.file_index import FileIndex, joined, split_named, with_labels_folder
@@ -109,7 +109,7 @@ def _parse(file: Path) -> Any:
     try:
         return yaml.load(read_text(file), yaml.BaseLoader)  # all stays text, or a class called `no` would become False
     except (yaml.YAMLError, RecursionError) as error:
-        raise UserError(f"{file} is not readable YAML: {' '.join(str(error).split()):.200}") from error
+        raise UserError(f"{file} is not readable YAML: {one_line(error):.200}") from error
 
 
 def _located(entry: str, key: str, file: Path, config: Config, index: FileIndex) -> Path | None:
