@@ -13,6 +13,13 @@ def test_work_stays_in_order_and_only_a_little_ahead():
     assert list(ahead(iter(range(20)))) == list(range(20))
 
 
+def test_an_error_in_the_source_comes_after_the_results_before_it():
+    results = in_threads(abs, (1 // number for number in (-1, 1, 0)))
+    assert [next(results), next(results)] == [1, 1]
+    with pytest.raises(ZeroDivisionError):
+        next(results)
+
+
 def test_a_slow_reader_gets_the_newest_item():
     go_on, done = threading.Event(), threading.Event()
 

@@ -114,7 +114,7 @@ def test_the_docs_example_runs_with_only_onnxruntime_numpy_and_pillow(tmp_path):
     photo = shutil.copy(REPOSITORY / "docs/detections.jpg", tmp_path / "photo.jpg")
     without_the_rest = "import sys; sys.modules.update(dict.fromkeys(['yolov1', 'torch', 'cv2', 'onnx', 'openvino']))\n"
     name, score, box = run(sys.executable, "-c", without_the_rest + example, cwd=tmp_path).stdout.split(maxsplit=2)
-    (expected,) = Detector.load()(photo).as_json()
+    (expected,) = Detector.load(precision="float32")(photo).as_json()
     assert (name, float(score)) == (expected["label"], pytest.approx(expected["score"], abs=0.01))
     np.testing.assert_allclose(json.loads(box), expected["box"], atol=1)
     Image.new("RGB", (3, 900)).save(photo)

@@ -1,5 +1,6 @@
 import copy
 import os
+import platform
 import shutil
 import socket
 import sys
@@ -7,15 +8,17 @@ import sys
 import numpy as np
 import pytest
 import torch
-from helpers import REPOSITORY, SHAPES_RUN, predict, run, spec_for
+from helpers import REPOSITORY, SHAPES_RUN, YOLOV1, predict, refusal, run, spec_for
 
+from yolov1 import Detector
 from yolov1.core.decoding import read_image
 from yolov1.core.images import resize
+from yolov1.inference.compiled import load_onnx, ov
 from yolov1.inference.eager import TorchRuntime
-from yolov1.inference.loading import load_runtime
+from yolov1.inference.loading import X86, load_runtime
 from yolov1.models.network import Network
 from yolov1.weights.file import load_network, save_weights
-from yolov1.weights.header import SHIPPED
+from yolov1.weights.header import SHIPPED, SHIPPED_INT8, read_header
 from yolov1.weights.transfer import transfer_weights
 
 IMAGE = np.random.default_rng(0).integers(0, 256, (112, 112, 3), np.uint8)
@@ -51,7 +54,38 @@ def test_the_shipped_graph_is_the_shipped_network_and_a_cold_start_needs_no_torc
     script = "import sys, yolov1; yolov1.Detector.load(device='cpu'); print('torch' in sys.modules)"
     assert run(sys.executable, "-c", script).stdout == "False\n"
     photo = resize(read_image(REPOSITORY / "docs/detections.jpg"), 416, "bilinear")
-    assert_computes(load_runtime(None, "cpu"), load_network(SHIPPED), photo)
+    assert_computes(load_runtime(None, "cpu", precision="float32"), load_network(SHIPPED), photo)
+
+
+@pytest.mark.skipif(platform.machine().lower() not in X86, reason="int8 is a default on x86 alone")
+def test_int8_is_the_default_for_the_shipped_detector_alone_and_finds_what_float32_finds():
+    photo = REPOSITORY / "docs/detections.jpg"
+    quick, exact = Detector.load(device="cpu"), Detector.load(device="cpu", precision="float32")
+    assert (quick.runtime.precision, exact.runtime.precision) == ("int8", "float32")
+    assert quick(photo).names == exact(photo).names
+    np.testing.assert_allclose(quick(photo).boxes, exact(photo).boxes, atol=6)
+    assert {load_runtime(SHAPES_RUN, "cpu").precision, load_runtime(None, "cpu", size=256).precision} == {"float32"}
+    # Else it was made from other weights than those that are shipped.
+    stated = read_header(SHIPPED).model_copy(update={"tensor_digest": None})
+    assert load_onnx(SHIPPED_INT8.read_bytes(), SHIPPED_INT8).header == stated
+
+
+def test_a_precision_is_used_or_refused():
+    photo = REPOSITORY / "docs/detections.jpg"
+    command = [*YOLOV1, "predict", photo, "--json", "--precision"]
+    assert "computes in int8" in refusal(*command, "float32", "--weights", SHIPPED_INT8)
+    if "BF16" in ov.Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES"):
+        assert Detector.load(precision="bfloat16")(photo).names == Detector.load(precision="float32")(photo).names
+    else:
+        assert "has no bfloat16" in refusal(*command, "bfloat16")
+
+
+@pytest.mark.parametrize("weights", [None, SHAPES_RUN])
+def test_many_pictures_at_once_give_what_each_gives_alone(weights):
+    photo, detector = read_image(REPOSITORY / "docs/detections.jpg"), Detector.load(weights, 0.01, device="cpu")
+    pictures = [photo[:, shift:] for shift in range(0, 400, 10)]
+    for together, picture in zip(detector(pictures), pictures, strict=True):
+        np.testing.assert_allclose(together.boxes, detector(picture).boxes, atol=1e-2)
 
 
 def test_weights_that_are_fine_tuned_from_the_shipped_ones_need_no_torch_either(tmp_path, monkeypatch):

@@ -4,7 +4,7 @@ import argparse
 import json
 from collections.abc import Callable
 
-from yolov1.cli.options import add_device, add_image, add_json, add_weights
+from yolov1.cli.options import add_device, add_image, add_json, add_precision, add_weights, load_detector
 from yolov1.core.errors import UserError
 
 SECONDS_A_STAGE = 1.0
@@ -16,6 +16,7 @@ def add_parser(new_parser: Callable[..., argparse.ArgumentParser]) -> None:
     add_weights(parser)
     add_image(parser)
     add_device(parser)
+    add_precision(parser)
     add_json(parser)
     parser.set_defaults(run=run)
 
@@ -23,17 +24,19 @@ def add_parser(new_parser: Callable[..., argparse.ArgumentParser]) -> None:
 def run(options: argparse.Namespace) -> None:
     from tabulate import tabulate
 
-    from yolov1.core.decoding import decode
-    from yolov1.core.threads import in_threads
+    from yolov1.core.decoding import decode, least_side
     from yolov1.core.timer import measure
     from yolov1.core.trust import check_trust
-    from yolov1.inference.detector import Detector
+    from yolov1.inference.nms import DEFAULT_SCORE
     from yolov1.inference.timing import measure_stages, sample_picture
 
     encoded = sample_picture(options.image)
-    detector = Detector.load(options.weights, device=options.device, trust=options.trust)
+    detector = load_detector(options.weights, options, DEFAULT_SCORE)
     stages = measure_stages(detector, encoded, options.image, SECONDS_A_STAGE)
-    streamed = measure(lambda: list(in_threads(lambda _: detector(decode(encoded, "").pixels), range(STREAMED))), 0)
+    files, side = [encoded] * STREAMED, least_side(detector.spec.input_size)
+    streamed = measure(
+        lambda: list(detector.in_parallel(lambda one, file: one(decode(file, "", side).pixels), files)), 0
+    )
 
     from yolov1.models.network import count_work  # only now: torch's threads would disturb the timings
 
@@ -48,6 +51,7 @@ def run(options: argparse.Namespace) -> None:
     if options.json:
         facts = {
             "runtime": runtime.name,
+            "precision": runtime.precision,
             "input_size": spec.input_size,
             "parameters": parameters,
             "flops": flops,
@@ -55,7 +59,7 @@ def run(options: argparse.Namespace) -> None:
         latency = {stage: timing._asdict() for stage, timing in stages.items()}
         print(json.dumps(facts | {"latency": latency, "images_per_second": throughput}))
         return
-    print(f"{runtime.name}, {spec.input_size} pixels{work}\n")
+    print(f"{runtime.name}, {runtime.precision}, {spec.input_size} pixels{work}\n")
     print(
         tabulate(
             [(stage, *timing) for stage, timing in stages.items()], ("", "median ms", "p99 ms", "calls"), floatfmt=".2f"

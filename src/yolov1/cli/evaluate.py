@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from yolov1.data.formats.labels import Problem
     from yolov1.evaluation.findings import Assessed
     from yolov1.inference.detector import Detector
+    from yolov1.inference.runtime import Runtime
 
 FOR_THE_SERVER = Path("results/VOC2012/Main")
 NOTES_SHOWN = 5
@@ -44,6 +45,7 @@ def add_parser(new_parser: Callable[..., argparse.ArgumentParser]) -> None:
     parser.add_argument("--report", type=Path, metavar="DIR", help="write a page with figures, as index.html")
     common.add_trust(parser)
     common.add_device(parser)
+    common.add_precision(parser)
     common.add_json(parser)
     parser.set_defaults(run=run)
 
@@ -76,8 +78,8 @@ def run(options: argparse.Namespace) -> None:
         assessed.append(each := _assess(name, source, split, options))
         if options.save_detections:
             write_result_files(options.save_detections, each.detections, split)
-        runtime = None if isinstance(source, Path) else source.runtime.name
-        title = f"{name}, in {runtime}" if runtime else name
+        runtime = None if isinstance(source, Path) else source.runtime
+        title = f"{name}, in {runtime.name} and {runtime.precision}" if runtime else name
         print(
             _as_json(each, runtime)
             if options.json
@@ -94,7 +96,7 @@ def run(options: argparse.Namespace) -> None:
 def _check(options: argparse.Namespace) -> None:
     from yolov1.evaluation.result_files import check_folder_is_free
 
-    for name in ("nms", "size", "tile") if options.detections and not options.weights else ():
+    for name in ("nms", "size", "tile", "precision") if options.detections and not options.weights else ():
         if getattr(options, name) is not None:
             raise UserError(f"--{name} goes with --weights. Result files are scored as they are.")
     if options.save_detections:
@@ -200,12 +202,13 @@ def _submit(detectors: list[Detector], split: Split, options: argparse.Namespace
     )
 
 
-def _as_json(assessed: Assessed, runtime: str | None) -> str:
+def _as_json(assessed: Assessed, runtime: Runtime | None) -> str:
     name, _, scores, errors = assessed
     return json.dumps(
         {
             "detector": name,
-            "runtime": runtime,
+            "runtime": runtime and runtime.name,
+            "precision": runtime and runtime.precision,
             "protocol": scores.split.protocol,
             "split": scores.split.name,
             "remark": scores.split.remark or None,

@@ -52,7 +52,7 @@ def load_detector(weights: Path | None, options: argparse.Namespace, score: floa
     """A detector with the shared options that the command has."""
     from yolov1.inference.detector import Detector
 
-    given = {name: getattr(options, name, None) for name in ("nms", "device", "trust", "size", "tile")}
+    given = {name: getattr(options, name, None) for name in ("nms", "device", "trust", "size", "tile", "precision")}
     return Detector.load(weights, score, **{name: value for name, value in given.items() if value is not None}, **more)
 
 
@@ -67,6 +67,14 @@ def add_image(parser: argparse.ArgumentParser) -> None:
 def add_device(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--device", choices=("auto", "cpu", "cuda"), default="auto", help="default: a GPU if there is one"
+    )
+
+
+def add_precision(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--precision",
+        choices=("auto", "float32", "bfloat16"),
+        help="the arithmetic (default: int8 for the shipped detector on x86, float16 on a GPU, and else float32)",
     )
 
 

@@ -39,6 +39,7 @@ def add_parser(new_parser: Callable[..., argparse.ArgumentParser]) -> None:
     parser.add_argument("--labels", choices=("voc", "yolo", "coco"), help="make --out a data set in this format")
     parser.add_argument("--crops", action="store_true", help="also save each object, in a folder for its class")
     common.add_device(parser)
+    common.add_precision(parser)
     parser.add_argument("--json", action="store_true", help="print JSON lines alone, and write files only if asked to")
     parser.set_defaults(run=run)
 

@@ -14,11 +14,20 @@ DEPTH = 4
 
 
 def in_threads(function: Callable[[Item], Result], items: Iterable[Item], threads: int = DEPTH) -> Iterator[Result]:
-    """`map`, working only a few items ahead."""
+    """`map`, working only a few items ahead. An error in `items` comes after the results of those before it."""
+
+    def submitted() -> Iterator[Future[Result]]:
+        try:
+            for item in items:
+                yield pool.submit(function, item)
+        except Exception as error:
+            (failed := Future[Result]()).set_exception(error)
+            yield failed
+
     pending: deque[Future[Result]] = deque()
     with ThreadPoolExecutor(threads) as pool:
-        for item in items:
-            pending.append(pool.submit(function, item))
+        for future in submitted():
+            pending.append(future)
             if len(pending) >= max(threads, DEPTH):
                 yield pending.popleft().result()
         while pending:

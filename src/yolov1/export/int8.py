@@ -10,6 +10,7 @@ from yolov1.core.decoding import read_image
 from yolov1.core.errors import UserError
 from yolov1.core.images import resize
 from yolov1.core.spec import ModelSpec
+from yolov1.export.rounding import round_again
 
 CALIBRATION_IMAGES = 300
 WEIGHTED = ("Conv", "Gemm", "MatMul")
@@ -19,20 +20,26 @@ def quantise(model: onnx.ModelProto, spec: ModelSpec, pictures: Sequence[Path]) 
     logging.getLogger("torch.utils.cpp_extension").setLevel(logging.ERROR)  # NNCF has it look for a CUDA compiler
     try:
         import nncf
+        from nncf.quantization.range_estimator import RangeEstimatorParametersSet
     except ImportError as error:
         raise UserError("--int8 needs an extra: pip install '.[int8]'") from error
 
     nncf.set_log_level(logging.ERROR)
-    inputs = nncf.Dataset(
-        pictures, lambda path: {"images": resize(read_image(path), spec.input_size, spec.resize)[None]}
-    )
+    images = [resize(read_image(path), spec.input_size, spec.resize)[None] for path in pictures]
     quantised = nncf.quantize(
         model,
-        inputs,
+        nncf.Dataset(images, lambda image: {"images": image}),
         subset_size=len(pictures),
         preset=nncf.QuantizationPreset.MIXED,  # leaky activations lie mostly on one side of zero
-        ignored_scope=nncf.Scope(names=_outside_the_layers(model.graph), validate=False),
+        # Rounding a shortcut's sums would add an error at every block.
+        ignored_scope=nncf.Scope(names=_outside_the_layers(model.graph), types=["Add", "Resize"], validate=False),
+        advanced_parameters=nncf.AdvancedQuantizationParameters(
+            overflow_fix=nncf.OverflowFix.ENABLE,  # without VNNI, sums of 8-bit weights' products saturate
+            activations_range_estimator_params=RangeEstimatorParametersSet.HISTOGRAM,
+            disable_bias_correction=True,  # it would fit the integers that are replaced below
+        ),
     )
+    round_again(quantised, model, images)
     onnx.helper.set_model_props(quantised, {entry.key: entry.value for entry in model.metadata_props})
     return quantised
 

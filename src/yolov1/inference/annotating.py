@@ -2,7 +2,6 @@
 
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack
-from functools import partial
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +10,6 @@ from yolov1.core.decoding import read_image
 from yolov1.core.detections import Detections
 from yolov1.core.errors import UserError, explain, is_disk_full
 from yolov1.core.images import size_of
-from yolov1.core.threads import in_threads
 from yolov1.inference.detector import Detector
 from yolov1.inference.outputs import Outputs, reserve
 from yolov1.inference.sources import Source
@@ -40,8 +38,12 @@ def annotate(
     for are_pictures, group in groupby(sources, key=lambda source: source.kind == "picture"):
         if are_pictures:
             # Names are taken here, in order, so that the same command gives the same names.
-            jobs = ((each, outputs and outputs.reserve_picture(each.stem, Path(each.address).suffix)) for each in group)
-            yield from in_threads(partial(_annotate_picture, detector, outputs), jobs)
+            own = list(group)
+            jobs = (
+                (each, outputs.reserve_picture(each.stem, Path(each.address).suffix) if outputs else None)
+                for each in own
+            )
+            yield from detector.in_parallel(lambda each, job: _annotate_picture(each, outputs, *job), jobs, len(own))
         else:
             for source in group:
                 try:
@@ -56,8 +58,7 @@ def _failure(error: Exception) -> Failure:
     return Failure(explain(error))
 
 
-def _annotate_picture(detector: Detector, outputs: Outputs | None, job: tuple[Source, Path | None]) -> Seen | Failure:
-    source, copy = job
+def _annotate_picture(detector: Detector, outputs: Outputs | None, source: Source, copy: Path | None) -> Seen | Failure:
     try:
         detections, (pixels, size, frames) = detector.read(path := Path(source.address))
         if outputs and copy:

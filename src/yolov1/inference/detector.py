@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+import copy
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import groupby
+from operator import length_hint
 from pathlib import Path
 from typing import overload
 
@@ -17,12 +19,14 @@ from yolov1.core.errors import UserError
 from yolov1.core.images import resize, size_of
 from yolov1.core.names import labels_of
 from yolov1.core.structures import Array
-from yolov1.core.threads import in_threads
+from yolov1.core.threads import DEPTH, Item, Result, in_threads
 from yolov1.inference.loading import load_runtime
 from yolov1.inference.nms import DEFAULT_SCORE, EVALUATION_THRESHOLD, NMS_IOU, select_detections
-from yolov1.inference.runtime import Device, Runtime
+from yolov1.inference.runtime import Device, Precision, Runtime
 from yolov1.inference.sources import Source, find_sources
 from yolov1.inference.tiling import MIN_TILE, detect_in_tiles
+
+MANY = 16  # pictures, from which a runtime that is made for throughput repays its loading
 
 
 class Detector:
@@ -59,12 +63,14 @@ class Detector:
         size: int | None = None,
         tile: int | None = None,
         trust: Collection[str] = (),
+        precision: Precision = "auto",
     ) -> Detector:
         """`weights` is a run folder, a .safetensors or an .onnx; left out, the shipped detector of VOC's 20 classes.
 
         `size` is another input size, for a network without a connected head. `trust` names the user's own modules.
+        `precision` is the arithmetic: `auto` is int8 for the shipped detector on an x86 processor.
         """
-        return cls(load_runtime(weights, device, trust, size, nms), score, nms, classes, tile)
+        return cls(load_runtime(weights, device, trust, size, nms, precision), score, nms, classes, tile)
 
     @classmethod
     def for_evaluation(cls, runtime: Runtime) -> Detector:
@@ -98,13 +104,22 @@ class Detector:
         pictures = (
             each if isinstance(each, str | Path) else each.copy() if hasattr(each, "copy") else each for each in source
         )
-        found = in_threads(partial(self.__call__, bgr=bgr), pictures)
+        found = self.in_parallel(partial(type(self).__call__, bgr=bgr), pictures, length_hint(source, MANY))
         if not track:
             return found
         from yolov1.inference.tracking import USUAL_SECONDS, Tracker
 
         tracker = Tracker()
         return (tracker.update(each, number * USUAL_SECONDS) for number, each in enumerate(found))
+
+    def in_parallel(
+        self, work: Callable[[Detector, Item], Result], items: Iterable[Item], count: int | None = None
+    ) -> Iterator[Result]:
+        """`work(detector, item)` for each of about `count` items, in order, with all the cores busy."""
+        detector = copy.copy(self)
+        if count is None or count >= MANY:
+            detector.runtime = self.runtime.for_throughput()
+        return in_threads(partial(work, detector), items, max(DEPTH, 2 * detector.runtime.streams))
 
     def read(self, path: Path) -> tuple[Detections, Decoded]:
         """The detections in a picture's file, and the pixels that they come from, which may be reduced."""

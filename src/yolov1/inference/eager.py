@@ -4,7 +4,7 @@ import itertools
 import re
 import threading
 from contextlib import ExitStack
-from typing import Any
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
@@ -34,18 +34,22 @@ def has_usable_gpu() -> bool:
 class TorchRuntime:
     """Runs a network, which it changes in place.
 
-    A GPU runs it in half precision as one CUDA graph: launching the kernels one by one takes longer than they do.
+    A GPU runs it, in `half` precision, as one CUDA graph: launching the kernels one by one takes longer than they do.
     """
 
+    streams = 1
+
     @torch.no_grad()
-    def __init__(self, network: Network, device: str, header: Header | None = None) -> None:
+    def __init__(self, network: Network, device: str, header: Header | None = None, half: bool = True) -> None:
         if device == "cuda" and not has_usable_gpu():
             raise UserError("PyTorch finds no GPU that it has kernels for. Leave out the device, or choose cpu.")
         self.name, self.spec = f"PyTorch on {device}", network.spec
         self.header = header or Header(spec=network.spec)
         self._network, self._lock = fold_batch_norms(network).to(device), threading.Lock()
         self._images = torch.zeros(1, self.spec.input_size, self.spec.input_size, 3, dtype=torch.uint8, device=device)
-        self._graph = self._record() if device == "cuda" and not self.spec.is_baseline else None
+        is_recorded = device == "cuda" and not self.spec.is_baseline
+        self.precision = "float16" if half and is_recorded else "float32"
+        self._graph = self._record() if is_recorded else None
 
     @torch.no_grad()
     def __call__(self, image: Array) -> tuple[Array, Array]:
@@ -56,8 +60,11 @@ class TorchRuntime:
             boxes, scores = self._outputs if self._graph else self._network.detect(self._images)
             return boxes.cpu().numpy(), scores.cpu().numpy()
 
+    def for_throughput(self) -> Self:
+        return self
+
     def _record(self) -> torch.cuda.CUDAGraph:
-        self._network.half()
+        self._network.to(getattr(torch, self.precision))
         torch.cuda.synchronize()
         with torch.cuda.stream(torch.cuda.Stream()), torch.backends.cudnn.flags(enabled=True, benchmark=True):
             for _ in range(WARMUP_PASSES):

@@ -12,7 +12,7 @@ def detect_split(detector: Detector, split: Split) -> DetectionTable:
     """The detections, with their classes matched to the split's by name."""
     count = len(split.records)
     found = tqdm(
-        detector.stream(each.path for each in split.records), total=count, unit="img", leave=False, disable=None
+        detector.stream([each.path for each in split.records]), total=count, unit="img", leave=False, disable=None
     )
     return DetectionTable.of(range(count), found).relabelled(match_classes(detector.classes, split.classes))
 

@@ -16,6 +16,7 @@ from yolov1.core.trust import check_trust
 HEADER_KEY = "yolov1"  # in the metadata of a .safetensors and of an .onnx
 NAME_IN_RUN = "model.safetensors"
 SHIPPED = Path(__file__).with_name("mobile_yolo.safetensors")
+SHIPPED_INT8 = SHIPPED.with_suffix(".int8.onnx")  # the model card says how it is made, and what it costs
 
 
 class Header(Strict):
