@@ -50,11 +50,7 @@ class CheckpointFile(CheckpointIO):
     def remove_checkpoint(self, path: Any) -> None:
         """A stored checkpoint can name any file as its predecessor, so only the run's own are removed."""
         is_inside = self.folder and Path(path).resolve().is_relative_to(self.folder.resolve())
-        if (
-            Path(path) in self._written
-            or Path(path).name == HANDED_BACK
-            or (is_inside and Path(path).suffix == ".ckpt")
-        ):
+        if Path(path) in self._written or (is_inside and Path(path).suffix == ".ckpt"):
             Path(path).unlink(missing_ok=True)
 
 
