@@ -21,6 +21,10 @@ from yolov1.training.progress import timer_of
 SECONDS_BEFORE_ESTIMATE = 5
 LONG_RUN = timedelta(hours=8)
 SUSPECT_RISE = 10  # of the last loss over the first
+AUTHORS_BACKBONES = {
+    "yolo": "extraction.cfg extraction.conv.weights",
+    "fast_yolo": "yolov1-tiny.cfg darknet.conv.weights",
+}
 
 
 def say(text: str) -> None:
@@ -133,10 +137,11 @@ class Console(Callback):
             return "random"
         if "pretrained" in self.config.model.backbone:
             return "random, which scores far lower than model.backbone.pretrained=true"
-        return (
-            "random, which scores far lower than the paper's pretrained start. Train with data=imagenet and pass "
-            "that run as model.weights=RUN, or use model/backbone=resnet18"
-        )
+        advice = "random, which scores far lower than the paper's pretrained start. "
+        if files := AUTHORS_BACKBONES.get(name_of(self.config.model.backbone)):
+            advice += f"With the authors' files, run\n{'':9}yolov1 import {files} --out backbone.safetensors\n{'':9}"
+            advice += "and add model.weights=backbone.safetensors. "
+        return f"{advice}A run with data=imagenet can be model.weights too."
 
     def _estimate(self, trainer: Any) -> str:
         images_left = (trainer.estimated_stepping_batches - trainer.global_step) * trainer.datamodule.plan.per_step
@@ -148,5 +153,6 @@ class Console(Callback):
         text = f"Expected to finish in {describe_duration(left.total_seconds())} ({end:%Y-%m-%d %H:%M}), plus scoring."
         if left > LONG_RUN and trainer.strategy.root_device.type == "cpu":
             text += "\nThis recipe is meant for a GPU. trainer.max_time=00:01:00:00 fits the schedule into an hour"
-            text += "." if self.config.model.is_classifier else ", and model=mobile_yolo learns much more in one."
+            for_a_cpu = "experiment=dino_quick, or paper_method with the paper's loss, learns much more in one"
+            text += "." if self.config.model.is_classifier else f", and {for_a_cpu}."
         return text
