@@ -1,5 +1,5 @@
 # @package _global_
-# The paper's head, 7x7 grid and loss, on mobile_yolo's backbone and optimiser.
+# The paper's loss and 7x7 grid, with plain convolutions and Fast YOLO's connected head. AdamW.
 defaults:
   - 1_convolutional_head
   - _self_

@@ -1,10 +1,10 @@
 # @package _global_
 # A 1x1 convolution in place of the fully connected layers.
 defaults:
-  - 2_finer_grid
+  - 2_shortcuts
   - _self_
+  - override /model/neck: resampled
 
 model:
-  grid_size: 7
   neck:
-    strides: [32]
+    width: 128

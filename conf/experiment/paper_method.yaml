@@ -3,11 +3,12 @@
 defaults:
   - dino_quick
   - _self_
-  - override /model/neck: resampled
+  - override /model/neck: residual
   - override /model/head: convolutional
   - override /model/loss: paper
 
 optim:
   lr: 2e-3
+  batch_size: 32
 trainer:
   max_epochs: 30

@@ -2,9 +2,9 @@
 # A dense head on frozen DINOv2 features, which are computed once. It brings its own recipe.
 defaults:
   - /model/backbone: dinov2
-  - /model/neck: fpn_deep
+  - /model/neck: fpn_pooled
   - /model/head: dense
-  - /model/loss: dense
+  - /model/loss: dense_inside
   - _self_
   - override /optim: frozen
   - override /augment: features

@@ -79,11 +79,27 @@ def test_with_even_boxes_a_small_object_counts_as_much_as_a_large_one():
     torch.testing.assert_close(loss(output, boxes, labels)["box"], (large + small) / 2)
 
 
+@given(st.integers(0, 10**6))
+def test_every_cell_inside_an_object_learns_its_box_by_its_score(seed):
+    output = scene(seed, images=1)[0]
+    boxes, labels = torch.tensor([[[0.0, 0.0, 0.5, 0.7], [0.6, 0.6, 1, 1]]]), torch.tensor([[2, 1]])
+    (predicted,), (logits,) = dense.split(output, CELLS)
+    expected = 0
+    for box, label in zip(boxes[0], labels[0], strict=True):
+        inside = ((box[:2] < CELLS.centre) & (CELLS.centre < box[2:])).all(1)
+        weights = logits[inside, label].sigmoid()
+        expected += ((1 - generalized_box_iou(box[None], predicted[inside])[0]) * weights).sum() / weights.sum() / 2
+    loss = DenseLoss(SIDES, box_weight=1, box_cells="inside")
+    torch.testing.assert_close(loss(output, boxes, labels)["box"], expected, atol=1e-4, rtol=0)
+    assert loss(output, boxes, torch.full_like(labels, -1))["box"] == 0
+
+
 @pytest.mark.parametrize(
     "options",
     [
         {},
         {"even_boxes": True},
+        {"box_cells": "inside"},
         {"cells_per_object": None, "box": "squared_error", "gamma": 0},
         {"cells_per_object": 500},
     ],
@@ -121,6 +137,11 @@ def test_the_pyramid_fits_any_backbone_and_size(backbone, side, cells):
     assert (boxes.shape, scores.shape) == ((2, cells, 4), (2, cells, 3))
     (boxes.sum() + scores.sum()).backward()
     assert all(parameter.grad is not None for parameter in network.parameters())  # DDP needs that
+
+
+def test_pooling_gives_a_single_map_coarser_grids():
+    chosen = ["model/backbone=tiny", "model.input_size=112", "+model.neck.pooled=2", "model.neck.strides=[16,32,64]"]
+    assert [shape.side for shape in Network(spec_for("model=mobile_yolo", *chosen)).shapes] == [7, 4, 2]
 
 
 def test_a_stride_that_the_backbone_lacks_is_named():

@@ -34,7 +34,16 @@ def test_boxes_stay_on_their_cells(seed):
     pipeline = FeaturePipeline(0.15, flip=True)
     (moved,), (box,), _ = pipeline([cells], np.array([[4, 6, 14, 12]]) / 20, np.array([0]), np.random.default_rng(seed))
     rows, columns, _ = np.nonzero(moved)
-    np.testing.assert_allclose(20 * box, [columns.min(), rows.min(), columns.max() + 1, rows.max() + 1], atol=0.51)
+    np.testing.assert_allclose(20 * box, [columns.min(), rows.min(), columns.max() + 1, rows.max() + 1], atol=1e-6)
+
+
+@given(st.integers(0, 10**6), st.floats(5, 15))
+def test_an_edge_keeps_its_place_within_its_cell(seed, edge):
+    cells = np.tile(np.arange(20, dtype=np.float16)[:, None], (20, 1, 1))  # each holds its column
+    boxes, rng = np.array([[edge, 2, 18, 18]]) / 20, np.random.default_rng(seed)
+    (moved,), (box,), _ = FeaturePipeline(0.15)([cells], boxes, np.array([0]), rng)
+    if len(columns := np.flatnonzero(moved[10, :, 0] == int(edge))):
+        assert (20 * box[0] - columns[0]) / len(columns) == pytest.approx(edge % 1, abs=1e-6)
 
 
 @pytest.mark.parametrize(

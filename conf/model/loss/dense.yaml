@@ -5,3 +5,4 @@ box: giou # or the paper's squared_error
 box_weight: 2
 # true: every object's box counts alike; false: by its cells' scores, which favours large and easy objects
 even_boxes: ${oc.select:data.fine_tuning.even_boxes,false}
+box_cells: assigned # that learn an object's box; inside: all its cells do, by their scores, and objects count alike

@@ -32,7 +32,7 @@ PLACES = {
     "model.neck": Place(("yolov1.models",), modules=("yolov1.models.necks",)),
     "model.head": Place(("yolov1.models",), modules=("yolov1.models.heads", "yolov1.models.baselines")),
     "model.loss": Place(("yolov1.models",), modules=("yolov1.models.losses.",)),
-    "optim.optimizer": Place(("torch.optim.",), ("torch.optim:Optimizer",)),
+    "optim.optimizer": Place(("torch.optim.", "yolov1.training"), ("torch.optim:Optimizer",)),
     "optim.scheduler": Place(("torch.optim.", "yolov1.training"), ("torch.optim.lr_scheduler:LRScheduler",)),
     "augment.extra": Place(("albumentations.",), ("albumentations:BasicTransform", "albumentations:BaseCompose")),
     "data": Place(("yolov1.data",), modules=("yolov1.data.datasets.",)),

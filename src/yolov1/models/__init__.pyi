@@ -19,3 +19,4 @@ from .losses.yolov1 import YOLOv1Loss as YOLOv1Loss
 from .necks import FPN as FPN
 from .necks import ConvNeck as ConvNeck
 from .necks import ResampledNeck as ResampledNeck
+from .necks import ResidualNeck as ResidualNeck

@@ -80,6 +80,7 @@ class ConvolutionalHead(GridHead):
     def __init__(self, in_shapes: Sequence[Shape], num_classes: int, grid_size: int, boxes_per_cell: int) -> None:
         table: list[Layer] = [Conv(1, boxes_per_cell * 5 + num_classes, linear=True)]
         super().__init__(in_shapes, table, MapToGrid(grid_size), boxes_per_cell)
+        self.get_parameter("conv1.weight").data *= 0.1  # or the first epochs go on unlearning random boxes
 
 
 class MapToGrid(nn.Module):

@@ -2,6 +2,7 @@ from .datamodule import DataModule as DataModule
 from .loggers.csv import CSVLogger as CSVLogger
 from .loggers.mlflow import MLflowLogger as MLflowLogger
 from .loggers.wandb import WandbLogger as WandbLogger
+from .muon import Muon as Muon
 from .schedulers import WarmupCosineLR as WarmupCosineLR
 from .schedulers import WarmupDecayLR as WarmupDecayLR
 from .tasks import ClassificationModule as ClassificationModule

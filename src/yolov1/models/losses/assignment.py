@@ -18,10 +18,15 @@ class Pairs(NamedTuple):
 
     image: Tensor  # (P,)
     cell: Tensor  # (P,)
+    owner: Tensor  # (P,) the object's number in the batch
     box: Tensor  # (P, 4) corners in fractions of the image
     label: Tensor  # (P,)
     quality: Tensor  # (P,) the score to learn: the object's best IoU for its fittest cell, and less for the others
-    weight: Tensor  # (P,) 1 over the number of cells that its object has
+
+    def per_object(self, weights: Tensor) -> Tensor:
+        """(P,) weights, scaled so that each object's add up to 1."""
+        group = (self.owner.diff(prepend=self.owner[:1]) > 0).cumsum(0)  # as `unique` gives, without a GPU's wait
+        return weights / torch.zeros_like(weights).index_add(0, group, weights)[group]
 
 
 @torch.no_grad()
@@ -57,7 +62,7 @@ def assign(predicted: Tensor, scores: Tensor, cells: Cells, boxes: Tensor, label
     fitness, overlap = fitness * won, overlap * won
     quality = fitness / fitness.amax(1, keepdim=True).clamp(min=1e-30) * overlap.amax(1, keepdim=True)
     owner, rank = won.nonzero(as_tuple=True)  # the second wait; indexing by the mask would wait each time
-    return Pairs(image[owner], cell[owner, rank], box[owner], label[owner], quality[owner, rank], 1 / won.sum(1)[owner])
+    return Pairs(image[owner], cell[owner, rank], owner, box[owner], label[owner], quality[owner, rank])
 
 
 def _cell_holding_centre(box: Tensor, cells: Cells) -> Tensor:

@@ -20,6 +20,7 @@ class DenseLoss:
     box: Literal["giou", "squared_error"] = "giou"
     box_weight: NonNegativeFloat = 2.0
     even_boxes: bool = False  # else an object with few cells, or a poor box so far, is hardly learnt
+    box_cells: Literal["assigned", "inside"] = "assigned"  # that learn an object's box
     coding = "dense"
 
     def __call__(self, output: Tensor, boxes: Tensor, labels: Tensor) -> dict[str, Tensor]:
@@ -35,7 +36,14 @@ class DenseLoss:
         target = torch.zeros_like(logits).index_put((pairs.image, pairs.cell, pairs.label), pairs.quality)
         class_error = torch.nn.functional.binary_cross_entropy_with_logits(logits, target, reduction="none")
         class_error = class_error * (scores - target).abs() ** self.gamma
+        total = pairs.quality.sum().clamp(min=1)
 
+        if self.box_cells == "inside":
+            # A cell that has no box to learn still scores, and its stray box then escapes suppression.
+            pairs = assign(predicted, scores.detach(), cells, boxes, labels, len(cells.centre))
+            weights = pairs.per_object(scores.detach()[pairs.image, pairs.cell, pairs.label] + 1e-6)
+        else:
+            weights = pairs.per_object(torch.ones_like(pairs.quality)) if self.even_boxes else pairs.quality
         chosen = predicted[pairs.image, pairs.cell]
         if self.box == "giou":
             box_error = 1 - giou(chosen, pairs.box)
@@ -43,9 +51,8 @@ class DenseLoss:
             size = cells.size[pairs.cell]
             box_error = (_as_in_paper(chosen, size) - _as_in_paper(pairs.box, size)).square().sum(-1)
 
-        weights = pairs.weight if self.even_boxes else pairs.quality
         return {
-            "class": class_error.sum() / pairs.quality.sum().clamp(min=1),
+            "class": class_error.sum() / total,
             "box": self.box_weight * (box_error * weights).sum() / weights.sum().clamp(min=1),
         }
 

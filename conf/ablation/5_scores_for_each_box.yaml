@@ -1,7 +1,7 @@
 # @package _global_
 # The dense head: one box a cell, as distances to its edges, with sigmoid scores of its own.
 defaults:
-  - 4_focal_loss
+  - 6_focal_loss
   - _self_
 
 model:

@@ -1,7 +1,7 @@
 # @package _global_
 # Boxes learn from GIoU, not from squared errors.
 defaults:
-  - 6_assignment
+  - 8_assignment
   - _self_
 
 model:

@@ -1,7 +1,7 @@
 # @package _global_
 # Easy background counts for less.
 defaults:
-  - 5_iou_loss
+  - 7_iou_loss
   - _self_
 
 model:

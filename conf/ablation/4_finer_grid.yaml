@@ -1,10 +1,11 @@
 # @package _global_
-# A 14x14 grid, with the coarser map merged in.
+# A cell for each of the backbone's patches, on an FPN.
 defaults:
-  - 6_assignment
   - _self_
   - override /model/head: convolutional
   - override /model/loss: paper
 
 model:
-  grid_size: 14
+  grid_size: 20
+optim:
+  lr: 2e-3

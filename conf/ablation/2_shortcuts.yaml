@@ -1,0 +1,6 @@
+# @package _global_
+# The neck's convolutions get shortcuts.
+defaults:
+  - 3_muon
+  - _self_
+  - override /optim/optimizer: adamw
