@@ -96,9 +96,12 @@ def check_against_the_cpu(run: Path, shapes: Path) -> list[bool]:
 
 
 def check_waits() -> list[bool]:
-    """A dense loss waits twice for the device: to learn the number of objects, and of the cells that they get."""
+    """A dense loss waits twice for the device: to learn the number of objects, and of the cells that they get.
+
+    It assigns a second time if every cell learns a box.
+    """
     passed = []
-    for loss in (DenseLoss((8,)), SoftmaxLoss((8,))):
+    for loss, most in ((DenseLoss((8,)), 2), (SoftmaxLoss((8,)), 2), (DenseLoss((8,), box_cells="inside"), 4)):
         output, boxes = torch.randn(2, 64, 7, device=DEVICE), torch.tensor([[[0.1, 0.2, 0.6, 0.9]]] * 2, device=DEVICE)
         labels = torch.zeros(2, 1, dtype=torch.long, device=DEVICE)
         if DEVICE == "cuda":
@@ -108,7 +111,7 @@ def check_waits() -> list[bool]:
                 loss(output, boxes, labels)
                 torch.cuda.set_sync_debug_mode("default")
             count = sum("called a synchronizing" in str(each.message) for each in waits)
-            passed.append(check(f"waits in {type(loss).__name__}", count, 0, 2))
+            passed.append(check(f"waits in {type(loss).__name__}", count, 0, most))
     return passed
 
 

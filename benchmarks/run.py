@@ -24,6 +24,7 @@ SECTIONS = (
     "reading",
     "loading",
     "training",
+    "caching",
     "validating",
     "scoring",
     "prediction",

@@ -23,6 +23,7 @@ from yolov1.data.transforms.settings import AugmentSettings
 REPOSITORY = Path(__file__).parents[1]
 FIXTURES = REPOSITORY / "tests" / "fixtures"
 SHAPES_RUN = FIXTURES / "format-1/tiny"  # finds circles, squares and triangles
+PHOTO = FIXTURES / "person.jpg"  # a frame of Intel's sample-videos (CC BY 4.0), with one person
 TRAIN_PY = [sys.executable, str(REPOSITORY / "train.py")]
 YOLOV1 = [str(Path(sys.executable).with_name("yolov1"))]
 TRAIN = [*YOLOV1, "train"]

@@ -3,7 +3,7 @@ import subprocess
 import sys
 
 import pytest
-from helpers import REPOSITORY, run, summary_of
+from helpers import PHOTO, REPOSITORY, run, summary_of
 
 
 @pytest.mark.slow
@@ -35,5 +35,5 @@ def test_trains_when_installed_away_from_the_checkout(tmp_path, route):
     assert summary_of(folder)["status"] == "finished"
     for name in ("weights/MODEL_CARD.md", "demo/page/demo.js", "report/page.html"):
         assert (site / "yolov1" / name).is_file()
-    photo, cold = REPOSITORY / "docs/detections.jpg", {**installed["env"], "YOLOV1_CACHE": str(tmp_path / "cache")}
+    photo, cold = PHOTO, {**installed["env"], "YOLOV1_CACHE": str(tmp_path / "cache")}
     assert "person" in run(site / "bin" / "yolov1", "predict", photo, env=cold, cwd=work).stdout

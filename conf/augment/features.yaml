@@ -3,4 +3,4 @@ defaults:
   - flip
   - _self_
 
-jitter: 0.15
+jitter: 0.25

@@ -9,4 +9,4 @@ data:
   years: [2007, 2008]
   val_split: large_holdout
 trainer:
-  max_epochs: 15
+  max_epochs: 18

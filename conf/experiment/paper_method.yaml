@@ -10,5 +10,3 @@ defaults:
 optim:
   lr: 2e-3
   batch_size: 32
-trainer:
-  max_epochs: 30

@@ -5,4 +5,5 @@ defaults:
   - _self_
 
 lr: 4e-3
+weight_decay: 0.3 # with no colour changes or mosaic, a neck soon overfits
 max_gradient_norm: 35

@@ -8,7 +8,7 @@ import onnx
 import onnxruntime
 import pytest
 import torch
-from helpers import REPOSITORY, SHAPES_RUN, YOLOV1, evaluate, predict, refusal, run, spec_for
+from helpers import PHOTO, REPOSITORY, SHAPES_RUN, YOLOV1, evaluate, predict, refusal, run, spec_for
 from PIL import Image
 
 from yolov1 import Detections, Detector
@@ -111,7 +111,7 @@ def test_the_docs_example_runs_with_only_onnxruntime_numpy_and_pillow(tmp_path):
     )
     assert len([line for line in example.splitlines() if line]) <= 10
     run(*YOLOV1, "export", "--end-to-end", "--out", tmp_path / "detector.onnx")
-    photo = shutil.copy(REPOSITORY / "docs/detections.jpg", tmp_path / "photo.jpg")
+    photo = shutil.copy(PHOTO, tmp_path / "photo.jpg")
     without_the_rest = "import sys; sys.modules.update(dict.fromkeys(['yolov1', 'torch', 'cv2', 'onnx', 'openvino']))\n"
     name, score, box = run(sys.executable, "-c", without_the_rest + example, cwd=tmp_path).stdout.split(maxsplit=2)
     (expected,) = Detector.load(precision="float32")(photo).as_json()

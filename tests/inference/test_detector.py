@@ -1,7 +1,7 @@
 import cv2
 import numpy as np
 import pytest
-from helpers import FIXTURES, REPOSITORY, SHAPES_RUN
+from helpers import FIXTURES, PHOTO, SHAPES_RUN
 from PIL import Image, ImageOps, ImageSequence
 from videos import scene, write_video
 
@@ -90,10 +90,9 @@ def test_a_stream_takes_what_predict_takes_and_holds_no_frames(tmp_path):
 
 
 def test_another_size_unless_the_head_is_connected():
-    photo = REPOSITORY / "docs/detections.jpg"
     smaller = Detector.load(size=256)
     assert smaller.runtime(np.zeros((256, 256, 3), np.uint8))[0].shape == (1, 16 * 16, 4)
-    np.testing.assert_allclose(smaller(photo).boxes[0], Detector.load()(photo).boxes[0], atol=25)
+    np.testing.assert_allclose(smaller(PHOTO).boxes[0], Detector.load()(PHOTO).boxes[0], atol=25)
     with pytest.raises(UserError, match="only take 48 pixels"):
         Detector.load(FIXTURES / "format-1/darknet.safetensors", size=200)
 
@@ -123,6 +122,6 @@ def test_tiles_find_each_object_once_wherever_the_seams_fall():
 
 def test_tiles_find_what_is_too_small_for_one_look():
     picture = np.full((1500, 2500, 3), 114, np.uint8)
-    picture[700:916, 1000:1384] = cv2.resize(np.asarray(Image.open(REPOSITORY / "docs/detections.jpg")), (384, 216))
+    picture[700:916, 1000:1384] = cv2.resize(np.asarray(Image.open(PHOTO)), (384, 216))
     found = Detector.load(tile=500, classes=["person"])(picture)
     np.testing.assert_allclose(found.boxes, [[1191, 708, 1269, 877]], atol=12)

@@ -8,7 +8,7 @@ import sys
 import numpy as np
 import pytest
 import torch
-from helpers import REPOSITORY, SHAPES_RUN, YOLOV1, predict, refusal, run, spec_for
+from helpers import PHOTO, SHAPES_RUN, YOLOV1, predict, refusal, run, spec_for
 
 from yolov1 import Detector
 from yolov1.core.decoding import read_image
@@ -53,17 +53,16 @@ def test_the_shipped_graph_is_the_shipped_network_and_a_cold_start_needs_no_torc
     monkeypatch.setenv("YOLOV1_CACHE", str(tmp_path))
     script = "import sys, yolov1; yolov1.Detector.load(device='cpu'); print('torch' in sys.modules)"
     assert run(sys.executable, "-c", script).stdout == "False\n"
-    photo = resize(read_image(REPOSITORY / "docs/detections.jpg"), 416, "bilinear")
+    photo = resize(read_image(PHOTO), 416, "bilinear")
     assert_computes(load_runtime(None, "cpu", precision="float32"), load_network(SHIPPED), photo)
 
 
 @pytest.mark.skipif(platform.machine().lower() not in X86, reason="int8 is a default on x86 alone")
 def test_int8_is_the_default_for_the_shipped_detector_alone_and_finds_what_float32_finds():
-    photo = REPOSITORY / "docs/detections.jpg"
     quick, exact = Detector.load(device="cpu"), Detector.load(device="cpu", precision="float32")
     assert (quick.runtime.precision, exact.runtime.precision) == ("int8", "float32")
-    assert quick(photo).names == exact(photo).names
-    np.testing.assert_allclose(quick(photo).boxes, exact(photo).boxes, atol=6)
+    assert quick(PHOTO).names == exact(PHOTO).names
+    np.testing.assert_allclose(quick(PHOTO).boxes, exact(PHOTO).boxes, atol=6)
     assert {load_runtime(SHAPES_RUN, "cpu").precision, load_runtime(None, "cpu", size=256).precision} == {"float32"}
     # Else it was made from other weights than those that are shipped.
     stated = read_header(SHIPPED).model_copy(update={"tensor_digest": None})
@@ -71,21 +70,30 @@ def test_int8_is_the_default_for_the_shipped_detector_alone_and_finds_what_float
 
 
 def test_a_precision_is_used_or_refused():
-    photo = REPOSITORY / "docs/detections.jpg"
-    command = [*YOLOV1, "predict", photo, "--json", "--precision"]
+    command = [*YOLOV1, "predict", PHOTO, "--json", "--precision"]
     assert "computes in int8" in refusal(*command, "float32", "--weights", SHIPPED_INT8)
     if "BF16" in ov.Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES"):
-        assert Detector.load(precision="bfloat16")(photo).names == Detector.load(precision="float32")(photo).names
+        assert Detector.load(precision="bfloat16")(PHOTO).names == Detector.load(precision="float32")(PHOTO).names
     else:
         assert "has no bfloat16" in refusal(*command, "bfloat16")
 
 
 @pytest.mark.parametrize("weights", [None, SHAPES_RUN])
 def test_many_pictures_at_once_give_what_each_gives_alone(weights):
-    photo, detector = read_image(REPOSITORY / "docs/detections.jpg"), Detector.load(weights, 0.01, device="cpu")
+    photo, detector = read_image(PHOTO), Detector.load(weights, 0.01, device="cpu")
     pictures = [photo[:, shift:] for shift in range(0, 400, 10)]
     for together, picture in zip(detector(pictures), pictures, strict=True):
         np.testing.assert_allclose(together.boxes, detector(picture).boxes, atol=1e-2)
+
+
+@pytest.mark.parametrize("is_removed", [False, True])
+def test_a_detector_keeps_its_weights_when_their_file_changes(is_removed, tmp_path):
+    network, file = load_network(SHAPES_RUN), tmp_path / "model.safetensors"
+    network.head.conv1.bias.data += 0.1 + is_removed  # weights that nothing has cached
+    save_weights(file, network)
+    runtime = load_runtime(file, "cpu")
+    file.unlink() if is_removed else shutil.copy(SHAPES_RUN / file.name, file)
+    assert_computes(runtime.for_throughput(), network)
 
 
 def test_weights_that_are_fine_tuned_from_the_shipped_ones_need_no_torch_either(tmp_path, monkeypatch):
@@ -95,7 +103,7 @@ def test_weights_that_are_fine_tuned_from_the_shipped_ones_need_no_torch_either(
     save_weights(tmp_path / "model.safetensors", network)
     script = "import sys, yolov1; yolov1.Detector.load(sys.argv[1], device='cpu'); print('torch' in sys.modules)"
     assert run(sys.executable, "-c", script, tmp_path).stdout == "False\n"
-    photo = resize(read_image(REPOSITORY / "docs/detections.jpg"), 416, "bilinear")
+    photo = resize(read_image(PHOTO), 416, "bilinear")
     assert_computes(load_runtime(tmp_path, "cpu"), network, photo)
 
 

@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING
 
 from yolov1.cli import options as common
 from yolov1.core.errors import UserError
+from yolov1.core.process import keep_freed_memory
 
 if TYPE_CHECKING:
     from yolov1.inference.annotating import Seen
@@ -50,6 +51,7 @@ def run(options: argparse.Namespace) -> None:
     from yolov1.inference.annotating import Failure, annotate
     from yolov1.inference.outputs import Outputs, reserve
 
+    keep_freed_memory()
     for name in ("SIGTERM", "SIGHUP"):  # so that what has been written is closed
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
             signal.signal(getattr(signal, name), signal.default_int_handler)

@@ -44,7 +44,7 @@ def keep_freed_memory() -> None:
     """Have glibc reuse large blocks.
 
     By default it returns each one to the kernel, so every step on a CPU pays a page fault for every 4 KB of
-    every activation, which takes as long as the arithmetic.
+    every activation or video frame, which takes as long as the arithmetic.
     """
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)

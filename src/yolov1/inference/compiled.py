@@ -15,7 +15,7 @@ from yolov1.core.process import stop_calls_home
 from yolov1.core.structures import Array
 from yolov1.export.graphs import NotConvertible, graph_key
 from yolov1.inference.runtime import Precision
-from yolov1.weights.header import HEADER_KEY, SHIPPED_INT8, Header, parse_header, verify_tensors
+from yolov1.weights.header import HEADER_KEY, SHIPPED_INT8, Header, parse_header, read_header, verify_tensors
 
 stop_calls_home()  # OpenVINO reports as it is imported, whoever imports this file
 
@@ -59,17 +59,20 @@ class CompiledRuntime:
         return outputs[0], outputs[1]
 
     def for_throughput(self) -> CompiledRuntime:
-        return self._for_throughput() if self._for_throughput else self
+        if self._for_throughput:
+            with suppress(UserError, OSError):  # the weights file may have been replaced or removed since
+                return self._for_throughput()
+        return self
 
 
 def load_onnx(graph: bytes, file: Path, precision: Precision = "auto") -> CompiledRuntime:
     try:
-        model = ov.Core().read_model(graph)
+        model = _core().read_model(graph)
         header = parse_header(model.get_rt_info(["framework", HEADER_KEY]).astype(str), file)
         if model.has_rt_info(["framework", "end_to_end"]):
             from yolov1.export.end_to_end import network_of  # onnx is slow to import
 
-            model = ov.Core().read_model(network_of(graph))
+            model = _core().read_model(network_of(graph))
         is_int8 = any(node.get_type_name() == "FakeQuantize" for node in model.get_ops())
         if is_int8 and precision != "auto":
             raise UserError(f"{file} computes in int8. For {precision}, give the weights that it was exported from.")
@@ -83,9 +86,13 @@ def load_converted(file: Path, header: Header, trust: Collection[str], precision
     def convert() -> bytes:
         from yolov1.export.onnx_file import weights_to_onnx  # onnx is slow to import
 
-        return weights_to_onnx(file, header, trust).SerializeToString()
+        graph = weights_to_onnx(file, header, trust).SerializeToString()
+        if verify_tensors(file, read_header(file)) != digest:
+            raise UserError(f"{file} was replaced as it was being read. Try again.")
+        return graph
 
-    make = functools.partial(_cached, convert, (verify_tensors(file, header), graph_key(header.spec)), header)
+    digest = verify_tensors(file, header)
+    make = functools.partial(_cached, convert, (digest, graph_key(header.spec)), header)
     return CompiledRuntime(make, _settings(precision), header, _named(precision), file.stat().st_size)
 
 
@@ -95,6 +102,12 @@ def load_shipped_int8(header: Header) -> CompiledRuntime:
     return CompiledRuntime(make, SETTINGS, header, "int8", len(graph))
 
 
+@functools.cache
+def _core() -> ov.Core:
+    """One for the process, which outlives the models that its plugins have made."""
+    return ov.Core()
+
+
 def _named(precision: Precision) -> str:
     return "float32" if precision == "auto" else precision
 
@@ -102,19 +115,19 @@ def _named(precision: Precision) -> str:
 def _settings(precision: Precision) -> Settings:
     if precision != "bfloat16":
         return SETTINGS
-    if "BF16" not in ov.Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES"):
+    if "BF16" not in _core().get_property("CPU", "OPTIMIZATION_CAPABILITIES"):
         raise UserError("This processor has no bfloat16. Leave out the precision.")
     return SETTINGS | {"INFERENCE_PRECISION_HINT": "bf16"}
 
 
 def _cached(graph: Callable[[], bytes], key: object, header: Header, settings: Settings) -> ov.CompiledModel:
-    processor = ov.Core().get_property("CPU", "FULL_DEVICE_NAME")  # machines may share a home folder
+    processor = _core().get_property("CPU", "FULL_DEVICE_NAME")  # machines may share a home folder
     entry = cache.entry_path(".compiled", key, settings, ov.__version__, processor)
     if stored := cache.read_entry(entry):
         with suppress(RuntimeError):
-            return ov.Core().import_model(stored, "CPU", settings)
+            return _core().import_model(stored, "CPU", settings)
     try:
-        compiled = _compile(ov.Core().read_model(graph()), header, settings)
+        compiled = _compile(_core().read_model(graph()), header, settings)
     except RuntimeError as error:
         raise NotConvertible(str(error).strip().partition("\n")[0]) from error
     cache.write_entry(entry, compiled.export_model().getvalue())
@@ -123,4 +136,4 @@ def _cached(graph: Callable[[], bytes], key: object, header: Header, settings: S
 
 def _compile(model: ov.Model, header: Header, settings: Settings) -> ov.CompiledModel:
     model.reshape([1, header.spec.input_size, header.spec.input_size, 3])  # fixed shapes get faster kernels
-    return ov.Core().compile_model(model, "CPU", settings)
+    return _core().compile_model(model, "CPU", settings)

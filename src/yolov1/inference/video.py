@@ -19,7 +19,7 @@ from yolov1.core.threads import ahead, newest
 USUAL_RATE = Fraction(30)
 TICK = Fraction(1, 90_000)  # of a second: MPEG's clock, which the usual frame rates divide
 TIMEOUT_SECONDS = 10
-BT601 = 6  # FFmpeg's number for the colours that it converts RGB to. Unmarked, players guess by the size
+BT601 = 6  # FFmpeg's number for the colours that RGB is converted to. Unmarked, players guess by the size
 
 
 class Frame(NamedTuple):
@@ -134,7 +134,6 @@ class VideoWriter:
         self._stream.cctx.time_base, self._stream.cctx.colorspace = TICK, BT601
         self._stream.cctx.sample_aspect_ratio = source.pixel_aspect
         self._usual_gap = float(1 / source.rate)
-        self._to_yuv = av.video.reformatter.VideoReformatter()
         self._previous: float | None = None
         self._elapsed = 0.0
 
@@ -146,7 +145,10 @@ class VideoWriter:
         else:  # a source's clock starts again where two recordings were joined
             self._elapsed += gap if (gap := seconds - self._previous) > 2 * TICK else self._usual_gap
         self._previous = seconds
-        frame = self._to_yuv.reformat(av.VideoFrame.from_ndarray(image, "rgb24"), codec.width, codec.height, "yuv420p")
+        if image.shape[:2] != (codec.height, codec.width):
+            image = cv2.resize(image, (codec.width, codec.height))
+        # OpenCV converts several times as fast as FFmpeg.
+        frame = av.VideoFrame.from_numpy_buffer(cv2.cvtColor(image, cv2.COLOR_RGB2YUV_I420), "yuv420p")
         frame.pts, frame.time_base = round(self._elapsed / TICK), TICK
         with _writing():
             self._container.mux(self._stream.encode(frame))

@@ -17,7 +17,7 @@ from yolov1.core.parts import TARGET, instantiate
 from yolov1.training.progress import run_progress
 from yolov1.training.settings import OptimSettings
 
-FUSED_ON_EVERY_DEVICE = ("torch.optim.SGD", "torch.optim.Adam", "torch.optim.AdamW")
+FUSED_ON_EVERY_DEVICE = ("torch.optim.SGD", "torch.optim.Adam", "torch.optim.AdamW", "yolov1.training.Muon")
 
 
 def make_optimizer(
