@@ -96,6 +96,24 @@ def test_a_detector_keeps_its_weights_when_their_file_changes(is_removed, tmp_pa
     assert_computes(runtime.for_throughput(), network)
 
 
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="each trial needs a process that has inferred nothing")
+def test_threads_may_race_for_the_first_inference():
+    script = """if True:
+        import os, signal, sys, threading, numpy
+        from yolov1.inference import compiled, loading
+        for _ in range(8):
+            if not os.fork():
+                signal.alarm(60)
+                runtime, start = loading.load_runtime(sys.argv[1], "cpu").for_throughput(), threading.Barrier(4)
+                sys.setswitchinterval(1e-6)
+                infer = lambda: (start.wait(), runtime(numpy.zeros((112, 112, 3), "u1")))
+                threads = [threading.Thread(target=infer) for _ in range(4)]
+                [each.start() for each in threads], [each.join() for each in threads], os._exit(0)
+            assert os.wait()[1] == 0
+    """
+    assert run(sys.executable, "-c", script, SHAPES_RUN).stderr == ""
+
+
 def test_weights_that_are_fine_tuned_from_the_shipped_ones_need_no_torch_either(tmp_path, monkeypatch):
     monkeypatch.setenv("YOLOV1_CACHE", str(tmp_path))
     network = Network(spec_for("model=mobile_yolo", classes=2))

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import functools
 import hashlib
+import threading
 from collections.abc import Callable, Collection
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from queue import SimpleQueue
 
@@ -28,6 +29,9 @@ SETTINGS = {"INFERENCE_PRECISION_HINT": "f32", "PERFORMANCE_HINT": "LATENCY", "D
 # Each stream has cores of its own, so none waits for a core that is decoding. Python can't feed more than 8.
 THROUGHPUT = {"PERFORMANCE_HINT": "THROUGHPUT", "PERFORMANCE_HINT_NUM_REQUESTS": "8"}
 MAX_BYTES_TO_HOLD_TWICE = 250e6  # a larger network keeps all the cores busy with one image
+
+# OpenVINO's bindings set up tables in the process's first inference, and can deadlock if two threads do that at once.
+_first_inference, _has_inferred = threading.Lock(), threading.Event()
 
 
 class CompiledRuntime:
@@ -53,7 +57,9 @@ class CompiledRuntime:
     def __call__(self, image: Array) -> tuple[Array, Array]:
         request = self._idle.get()
         try:
-            outputs = request.infer(image[None], share_inputs=True)
+            with nullcontext() if _has_inferred.is_set() else _first_inference:
+                outputs = request.infer(image[None], share_inputs=True)
+                _has_inferred.set()
         finally:
             self._idle.put(request)
         return outputs[0], outputs[1]
