@@ -148,7 +148,8 @@ class VideoWriter:
         if image.shape[:2] != (codec.height, codec.width):
             image = cv2.resize(image, (codec.width, codec.height))
         # OpenCV converts several times as fast as FFmpeg.
-        frame = av.VideoFrame.from_numpy_buffer(cv2.cvtColor(image, cv2.COLOR_RGB2YUV_I420), "yuv420p")
+        planes: Array = cv2.cvtColor(image, cv2.COLOR_RGB2YUV_I420)
+        frame = av.VideoFrame.from_numpy_buffer(planes, "yuv420p")
         frame.pts, frame.time_base = round(self._elapsed / TICK), TICK
         with _writing():
             self._container.mux(self._stream.encode(frame))
