@@ -50,6 +50,7 @@ def test_eval_agrees_with_training_from_weights_and_from_saved_detections(quicks
     assert evaluate("--detections", tmp_path / "found", "--data", shapes) == scored | {
         "detector": "found",
         "runtime": None,
+        "precision": None,
     }
     assert evaluate("--weights", folder, "--data", shapes, "--nms", "1")["map"] < scored["map"]
 
