@@ -1,4 +1,4 @@
-"""Draws the README's plot from the first table of docs/results.md: python benchmarks/plot.py"""
+"""Draws the README's plot from the table of minutes in docs/results.md: python benchmarks/plot.py"""
 
 import re
 from pathlib import Path
@@ -13,8 +13,9 @@ DOCS = Path(__file__).parents[1] / "docs"
 MACHINES = {"fast": "ImageNet backbones, on a CPU with bfloat16", "slow": "DINOv2, caching included, on a slower CPU"}
 
 
-def first_table(page: Path) -> list[dict[str, str]]:
-    lines = re.search(r"(^\|.*\n)+", page.read_text(), re.MULTILINE)[0].replace("`", "").replace("*", "").splitlines()
+def table_of_minutes(page: Path) -> list[dict[str, str]]:
+    table = re.search(r"^\|.* Minutes \| Test mAP \|\n(\|.*\n)+", page.read_text(), re.MULTILINE)[0]
+    lines = table.replace("`", "").replace("*", "").splitlines()
     names, _, *rows = ([cell.strip() for cell in line.strip("|").split("|")] for line in lines)
     return [dict(zip(names, row, strict=True)) for row in rows]
 
@@ -26,7 +27,7 @@ if __name__ == "__main__":
             axes.axhline(score := ACCURACY_AND_SPEED[name][0], color="grey", linewidth=0.8, linestyle="--")
             axes.text(0.5, score + 0.3, f"{name}, quoted", color="grey", fontsize=8)
         for (machine, title), colour in zip(MACHINES.items(), COLOURS, strict=False):
-            rows = [row for row in first_table(DOCS / "results.md") if row["CPU"] == machine]
+            rows = [row for row in table_of_minutes(DOCS / "results.md") if row["CPU"] == machine]
             points = [(float(row["Minutes"]), float(row["Test mAP"])) for row in rows]
             axes.scatter(*zip(*points, strict=True), color=colour, label=title, zorder=3)
             for row, point in zip(rows, points, strict=True):
