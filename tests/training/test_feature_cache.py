@@ -60,6 +60,14 @@ def test_cached_features_give_the_outputs_that_pixels_give(cached, neck):
     )
 
 
+@pytest.mark.parametrize(("cores", "workers"), [(2, 0), (16, 3)])
+def test_a_cpu_with_few_cores_reads_features_without_a_worker(cached, monkeypatch, cores, workers):
+    monkeypatch.setattr("yolov1.training.hardware.available_cores", lambda: cores)
+    _, data = build(load_config(*cached, "data.num_workers=null"))
+    data.prepare_data()
+    assert data.val_dataloader().num_workers == workers
+
+
 @pytest.mark.slow
 def test_a_run_fills_the_cache_once_resumes_exactly_and_saves_a_whole_detector(cached, shapes, tmp_path):
     summary = train_here(tmp_path / "whole", *cached)

@@ -3,7 +3,7 @@
 import itertools
 from collections import OrderedDict
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
@@ -56,6 +56,10 @@ class ViTBackbone(nn.Module):
         self.register_load_state_dict_pre_hook(ViTBackbone._fit_positions)
 
     def forward(self, images: Tensor) -> Tensor:
+        for layer in self.modules():
+            if hasattr(layer, "fused_attn"):
+                # In bfloat16 without AMX, plain products take half the time of torch's fused attention.
+                cast(Any, layer).fused_attn = not torch.is_autocast_enabled("cpu") or torch.cpu._is_amx_tile_supported()
         options = {"norm": True, "stop_early": True, "output_fmt": "NLC", "intermediates_only": True}
         tokens = torch.cat(self.model.forward_intermediates(images, self.blocks, **options), dim=-1)
         return tokens.unflatten(1, self.model.patch_embed.grid_size).permute(0, 3, 1, 2)

@@ -151,7 +151,9 @@ class DataModule(LightningDataModule):
     def _workers(self) -> int:
         if self.num_workers is not None:
             return self.num_workers
-        return hardware.best_worker_count(self._device, self.trainer.num_devices if self.trainer else 1)
+        count = hardware.best_worker_count(self._device, self.trainer.num_devices if self.trainer else 1)
+        # Cached features are quicker to read than to hand over, so on a few cores a worker only gets in the way.
+        return max(0, count - 1) if self.features and self._device.type == "cpu" else count
 
     def _evaluation_loader(self, split: Split | None) -> DataLoader[Any] | list[Any]:
         if split is None:

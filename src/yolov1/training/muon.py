@@ -1,6 +1,6 @@
 """The Muon optimiser (Jordan et al., 2024), which learns more than AdamW in a short run.
 
-torch's takes no convolutions, and it and timm's compute in bfloat16, which most CPUs only emulate.
+torch's takes no convolutions, and it and timm's always compute in bfloat16, which most CPUs only emulate.
 """
 
 import math
@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from yolov1.core.spec import Probability
+from yolov1.training.hardware import best_precision
 
 # Of a matrix's shorter side. Depthwise kernels and output layers are under it; above it, a step takes too long.
 MIN_SIDE, MAX_SIDE = 64, 1024
@@ -48,7 +49,8 @@ class Muon(torch.optim.AdamW):
                 "exp_avg": torch.zeros_like(weight),
             }  # AdamW loads no state without a step
         ahead = gradient.lerp(state["exp_avg"].lerp_(gradient, 1 - self.momentum), self.momentum)  # Nesterov's
-        update = orthogonalised(ahead.flatten(1))
+        has_bfloat16 = best_precision(weight.device.type) == "bf16-mixed"
+        update = orthogonalised(ahead.flatten(1).to(torch.bfloat16 if has_bfloat16 else weight.dtype))
         weight.mul_(1 - rate * decay).sub_(
             update.reshape_as(weight), alpha=rate * ADAM_RMS * math.sqrt(max(update.shape))
         )
