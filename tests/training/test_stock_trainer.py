@@ -63,6 +63,15 @@ def test_the_tuner_finds_a_rate_that_training_then_uses(recipe, here):
     assert trainer.global_step == 36
 
 
+def test_the_tuner_finds_a_batch_size_that_training_then_uses(recipe, here):
+    module, datamodule = build(load_config(*recipe))
+    trainer = stock(max_epochs=2, logger=False)
+    found = Tuner(trainer).scale_batch_size(module, datamodule=datamodule, max_trials=4)
+    trainer.fit(module, datamodule)
+    assert len(next(iter(trainer.train_dataloader)).images) == found == 16
+    assert (trainer.accumulate_grad_batches, trainer.global_step) == (1, 2 * 32 // found)
+
+
 def test_the_datamodule_loads_without_a_trainer(smoke, tmp_path):
     _, datamodule = build(load_config(*smoke, "data.num_workers=0"))
     datamodule.prepare_data()

@@ -51,6 +51,7 @@ class DataModule(LightningDataModule):
         self.seen: set[bytes] = set()  # images that the weights were trained on
         self.features: FeatureCache | None = None
         self._start = (0, 0)  # the epoch and the batch that a resumed run is at
+        self._planned = 1  # the accumulation that the Trainer was last given, which is no choice of the user's
         self._is_prepared = False
         self.prepare_data_per_node = False
         self.training: Any = training_pipeline(self.spec, self.augment)
@@ -71,11 +72,11 @@ class DataModule(LightningDataModule):
 
     def setup(self, stage: str | None = None) -> None:
         """Read the splits, and have the Trainer accumulate to the recipe's batch size unless it was given a number."""
-        if self.trainer and self.trainer.accumulate_grad_batches > 1:
+        if self.trainer and self.trainer.accumulate_grad_batches not in (1, self._planned):
             self.accumulate = self.trainer.accumulate_grad_batches
-        accumulate = self.plan.accumulate
+        self._planned = self.plan.accumulate
         if self.trainer:
-            self.trainer.accumulate_grad_batches = accumulate
+            self.trainer.accumulate_grad_batches = self._planned
             if self.features:  # only rank 0 has the backbone's weights yet
                 self.features.folder = self.trainer.strategy.broadcast(self.features.folder)
 
@@ -129,7 +130,8 @@ class DataModule(LightningDataModule):
         if not (self.trainer and self.trainer.state.fn == "fit"):
             return
         before = BatchPlan(*state_dict["plan"])
-        if before.per_step != self.plan.per_step or (state_dict["batch"] and before != self.plan):
+        has_begun = state_dict["epoch"] or state_dict["batch"]  # Lightning's Tuner goes back to a run that hasn't
+        if has_begun and (before.per_step != self.plan.per_step or (state_dict["batch"] and before != self.plan)):
             raise UserError(
                 f"This run was saved with {before.devices} device(s) taking {before.per_device} images each. "
                 f"Resume it the same way: data.batch_size={before.per_device} and trainer.devices."
