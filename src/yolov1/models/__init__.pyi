@@ -12,9 +12,9 @@ from .heads import LocallyConnectedHead as LocallyConnectedHead
 from .heads import SoftmaxHead as SoftmaxHead
 from .heads import TableHead as TableHead
 from .losses.dense import DenseLoss as DenseLoss
+from .losses.dense import SoftmaxLoss as SoftmaxLoss
 from .losses.others import BaselineLoss as BaselineLoss
 from .losses.others import CrossEntropyLoss as CrossEntropyLoss
-from .losses.softmax import SoftmaxLoss as SoftmaxLoss
 from .losses.yolov1 import YOLOv1Loss as YOLOv1Loss
 from .necks import FPN as FPN
 from .necks import ConvNeck as ConvNeck

@@ -39,3 +39,8 @@ def split(output: Tensor, cells: Cells) -> tuple[Tensor, Tensor]:
 def with_background(logits: Tensor) -> Tensor:
     """(..., C) -> (..., C + 1), with a last logit of 0 for the background."""
     return torch.nn.functional.pad(logits, (0, 1))
+
+
+def softmax_scores(logits: Tensor) -> Tensor:
+    """(..., C) -> (..., C) scores of classes that compete with each other and with the background."""
+    return with_background(logits).softmax(-1)[..., :-1]

@@ -133,7 +133,7 @@ class SoftmaxHead(DenseHead):
 
     def decode(self, output: Tensor) -> tuple[Tensor, Tensor]:
         boxes, logits = dense.split(output, dense.cells_of(self.sides, output.device))
-        return boxes, dense.with_background(logits).softmax(-1)[..., :-1]
+        return boxes, dense.softmax_scores(logits)
 
 
 class ClassifierHead(nn.Sequential):
