@@ -3,7 +3,9 @@
 import os
 import shutil
 import sys
+import tempfile
 from contextlib import ExitStack
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -142,11 +144,14 @@ def test_torchrun_inside_a_slurm_job_has_its_own_world(smoke, tmp_path):
     assert summary_of(tmp_path / "run")["device"].startswith("2 x CPU")
 
 
-def test_spawned_ranks_train_validate_and_test(smoke, tmp_path):
+def test_spawned_ranks_train_validate_and_test_and_leave_no_weights_behind(smoke, tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", scratch := tempfile.mkdtemp())  # short, since it holds sockets
     run(*TRAIN, *smoke, *TWO_RANKS, "trainer.strategy=ddp_spawn", "optim.ema_decay=0.9", f"hydra.run.dir={tmp_path}")
     summary = summary_of(tmp_path)
     assert (summary["status"], summary["steps"], summary["device"][:7]) == ("finished", 8, "2 x CPU")
     assert column_of(tmp_path, "test_map") == [summary["test_map"]]
+    assert not list(Path(scratch).rglob("*.ckpt"))
+    shutil.rmtree(scratch)
 
 
 def test_synchronised_batch_norm_is_refused_on_a_cpu(smoke, tmp_path):

@@ -11,6 +11,7 @@ from lightning.pytorch.tuner import Tuner
 from yolov1 import build, load_config
 from yolov1.training import DetectionModule
 from yolov1.weights.file import read_tensors
+from yolov1.weights.header import read_header
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore")]
 
@@ -49,6 +50,8 @@ def test_stock_callbacks_loggers_and_checkpoints_work(recipe, here):
     loaded, images = DetectionModule.load_from_checkpoint("final.ckpt").eval(), torch.randint(256, (2, 112, 112, 3))
     assert torch.equal(loaded(images), module.eval()(images))
     torch.testing.assert_close(loaded(images.permute(0, 3, 1, 2) / 255), module(images))
+    loaded.save("loaded.safetensors")
+    assert read_header(here / "loaded.safetensors").step == trainer.global_step == 8
 
     (resumed := stock(max_epochs=3, logger=False)).fit(*build(config), ckpt_path=best.best_model_path)
     assert resumed.global_step == 12

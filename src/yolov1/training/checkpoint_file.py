@@ -45,7 +45,10 @@ class CheckpointFile(CheckpointIO):
             raise UserError(f"{path} is refused: it holds more than tensors and plain data.") from error
         except (RuntimeError, EOFError, OSError) as error:
             raise UserError(f"{path} is not a whole checkpoint. Start a new run with model.weights=.") from error
-        return checkpoint if Path(path).name == HANDED_BACK else up_to_date(path, checkpoint, migrate_checkpoint)
+        if Path(path).name != HANDED_BACK:
+            return up_to_date(path, checkpoint, migrate_checkpoint)
+        self._written.add(Path(path))  # by a rank of this run, so it may be removed
+        return checkpoint
 
     def remove_checkpoint(self, path: Any) -> None:
         """A stored checkpoint can name any file as its predecessor, so only the run's own are removed."""

@@ -66,6 +66,7 @@ class TrainingModule(LightningModule, ABC):
         self.trained_on: set[bytes] = set()  # the images' fingerprints
         self.sends_to_loggers = True  # `Monitor` turns it off, and writes averaged rows
         self.result: Result | None = None
+        self._loaded_step = 0  # without a Trainer, `global_step` is 0
         self._compiled: Callable[[Tensor], Any] | None = None
 
     @classmethod
@@ -86,8 +87,8 @@ class TrainingModule(LightningModule, ABC):
 
     def save(self, path: str | Path, **facts: Any) -> None:
         """Write the weights file that `predict`, `eval` and `export` take. `facts` are further fields of its header."""
-        packed = fingerprints.pack(self.trained_on) or None
-        save_weights(Path(path), self.averaged_network, step=self.global_step, trained_on=packed, **facts)
+        packed, step = fingerprints.pack(self.trained_on) or None, self.global_step or self._loaded_step
+        save_weights(Path(path), self.averaged_network, step=step, trained_on=packed, **facts)
 
     @property
     def averaged_network(self) -> Network:
@@ -154,6 +155,7 @@ class TrainingModule(LightningModule, ABC):
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         self.trained_on |= fingerprints.unpack(checkpoint.get("trained_on"))
+        self._loaded_step = checkpoint.get("global_step", 0)
 
     # Validation and test
 
@@ -177,7 +179,7 @@ class TrainingModule(LightningModule, ABC):
         self.start_evaluation(loader.dataset.split)
 
     def validation_step(self, batch: Batch) -> None:
-        # In float32, so that the figure is the one that the saved weights get from `yolov1 eval`.
+        # In float32, so that the figure is the one that the saved weights get from `yolov1 eval --precision float32`.
         with torch.autocast(self.device.type, enabled=False):
             self.evaluate_batch(batch, batch.indices < self._images)
 
