@@ -3,8 +3,8 @@
 defaults:
   - /model/backbone: mobilenetv4
   - /model/neck: fpn
-  - /model/head: dense
-  - /model/loss: dense
+  - /model/head: softmax
+  - /model/loss: softmax
   - _self_
   - override /optim: fine_tune
   - override /augment: ours

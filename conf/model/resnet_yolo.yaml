@@ -1,10 +1,12 @@
 # @package _global_
-# mobile_yolo's design, sized for a GPU. Its accuracy is unmeasured.
+# mobile_yolo's design with sigmoid scores, sized for a GPU. Its accuracy is unmeasured.
 defaults:
   - mobile_yolo
   - _self_
   - override /model/backbone: resnet50
   - override /model/neck: fpn_wide
+  - override /model/head: dense
+  - override /model/loss: dense
 
 model:
   input_size: 576

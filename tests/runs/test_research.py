@@ -94,7 +94,7 @@ def test_training_on_keeps_the_runs_network_size_recipe_and_data(smoke, here):
     )
     bare = load_config("model=from_weights", f"model.weights={SHIPPED}")
     assert (bare.model.loss["_target_"], bare.optim) == (
-        "yolov1.models.DenseLoss",
+        "yolov1.models.SoftmaxLoss",
         load_config("model=mobile_yolo").optim,
     )
 

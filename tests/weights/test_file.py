@@ -80,9 +80,11 @@ def test_transfer_refuses_another_backbone(tmp_path):
         transfer_weights(network_for("model.batch_norm=false"), tmp_path)
 
 
-def test_a_dense_head_keeps_its_boxes_and_the_classes_of_the_same_name(tmp_path):
-    spec = spec_for("model=mobile_yolo", "model.input_size=64")
-    source, target = Network(spec), Network(spec.model_copy(update={"classes": ("new", "class2")}))
+@pytest.mark.parametrize("head", ["dense", "softmax"])
+def test_a_dense_head_keeps_its_boxes_and_the_classes_of_the_same_name(tmp_path, head):
+    mobile = ["model=mobile_yolo", "model.input_size=64"]
+    source = Network(spec_for(*mobile, f"model/head={head}"))
+    target = Network(spec_for(*mobile).model_copy(update={"classes": ("new", "class2")}))
     fresh = target.head.weight[4].clone()
     save_weights(tmp_path / "model.safetensors", source)
     assert "head (boxes, and 1 of 2 classes)" in transfer_weights(target, tmp_path)

@@ -16,6 +16,9 @@ from yolov1.weights.header import SHIPPED, read_header
 
 Tensors = dict[str, Tensor]
 
+# A sigmoid is a softmax against a background logit of 0, so their rows mean the same.
+DENSE_HEADS = ("yolov1.models.DenseHead", "yolov1.models.SoftmaxHead")
+
 
 def transfer_weights(network: Network, path: Path) -> str:
     """Copy the backbone, which must fit, then the neck and the head as far as they fit, and say what was copied."""
@@ -62,7 +65,8 @@ def _copy(part: nn.Module, offered: Tensors) -> str | None:
 
 def _copy_head(head: nn.Module, spec: ModelSpec, offered: Tensors, source: ModelSpec) -> str | None:
     """Copy as much of the head as keeps its meaning. An output layer of the right shape may be for other classes."""
-    if isinstance(head, DenseHead) and spec.head[TARGET] == source.head[TARGET] and _only_rows_differ(head, offered):
+    is_alike = isinstance(head, DenseHead) and source.head[TARGET] in (spec.head[TARGET], *DENSE_HEADS)
+    if is_alike and _only_rows_differ(head, offered):
         return _copy_rows(head, spec.classes, offered, source.classes)
     if (source.classes, source.boxes_per_cell) == (spec.classes, spec.boxes_per_cell):
         return _copy(head, offered)
