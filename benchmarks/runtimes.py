@@ -15,8 +15,9 @@ from yolov1.core.decoding import read_image
 from yolov1.core.timer import measure
 from yolov1.export.int8 import quantise
 from yolov1.export.onnx_file import optimised, weights_to_onnx
-from yolov1.inference.compiled import SETTINGS, load_onnx, ov
+from yolov1.inference.compiled import SETTINGS, has_bfloat16, load_onnx, ov
 from yolov1.inference.eager import TorchRuntime
+from yolov1.inference.loading import load_runtime
 from yolov1.weights.file import load_network, save_weights
 from yolov1.weights.header import SHIPPED, read_header
 
@@ -40,7 +41,7 @@ def rows(inputs: Inputs) -> Iterator[Row]:
 def network_ms(model: str, weights: str, photo: str, peer: str | None) -> dict[str, float]:
     network = load_network(SHIPPED) if model == "mobile_yolo" else untrained(model)
     save_weights(Path(weights), network)
-    detector, picture = Detector.load(weights, device="cpu"), read_image(Path(photo))
+    detector, picture = Detector.load(weights, device="cpu", precision="float32"), read_image(Path(photo))
     image = detector.prepare(picture)
     # In turns, since a shared machine drifts by more than these ratios allow.
     close = {"ours": lambda: detector(picture), "OpenVINO": lambda: detector.runtime(image)}
@@ -54,7 +55,9 @@ def network_ms(model: str, weights: str, photo: str, peer: str | None) -> dict[s
     session = onnxruntime.InferenceSession(graph.SerializeToString())
     int8 = load_onnx(quantise(graph, network.spec, [Path(photo)]).SerializeToString(), Path(weights))
     eager = TorchRuntime(network, "cpu")
+    bfloat16 = has_bfloat16() and load_runtime(weights, "cpu", precision="bfloat16")
     others = {
+        **({"as bfloat16": lambda: bfloat16(image)} if bfloat16 else {}),
         "as int8": lambda: int8(image),
         "ONNX Runtime": lambda: session.run(None, {"images": image[None]}),
         "PyTorch": lambda: eager(image),

@@ -22,6 +22,7 @@ from yolov1.weights.header import SHIPPED, SHIPPED_INT8, read_header
 from yolov1.weights.transfer import transfer_weights
 
 IMAGE = np.random.default_rng(0).integers(0, 256, (112, 112, 3), np.uint8)
+HAS_BFLOAT16 = "BF16" in ov.Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
 
 
 def assert_computes(runtime, network, image=IMAGE):
@@ -63,17 +64,27 @@ def test_int8_is_the_default_for_the_shipped_detector_alone_and_finds_what_float
     assert (quick.runtime.precision, exact.runtime.precision) == ("int8", "float32")
     assert quick(PHOTO).names == exact(PHOTO).names
     np.testing.assert_allclose(quick(PHOTO).boxes, exact(PHOTO).boxes, atol=6)
-    assert {load_runtime(SHAPES_RUN, "cpu").precision, load_runtime(None, "cpu", size=256).precision} == {"float32"}
+    np.testing.assert_allclose(quick(PHOTO).scores, exact(PHOTO).scores, atol=0.05)
     # Else it was made from other weights than those that are shipped.
     stated = read_header(SHIPPED).model_copy(update={"tensor_digest": None})
     assert load_onnx(SHIPPED_INT8.read_bytes(), SHIPPED_INT8).header == stated
 
 
+def test_bfloat16_is_the_default_for_mobile_yolo_alone_on_a_processor_that_has_it(tmp_path):
+    own = shutil.copy(SHIPPED, tmp_path)
+    quick, exact = Detector.load(own, device="cpu"), Detector.load(own, device="cpu", precision="float32")
+    assert quick.runtime.precision == ("bfloat16" if HAS_BFLOAT16 else "float32")
+    assert quick(PHOTO).names == exact(PHOTO).names
+    np.testing.assert_allclose(quick(PHOTO).boxes, exact(PHOTO).boxes, atol=3)
+    assert load_runtime(None, "cpu", size=256).precision == quick.runtime.precision
+    assert load_runtime(SHAPES_RUN, "cpu").precision == "float32"
+
+
 def test_a_precision_is_used_or_refused():
     command = [*YOLOV1, "predict", PHOTO, "--json", "--precision"]
     assert "computes in int8" in refusal(*command, "float32", "--weights", SHIPPED_INT8)
-    if "BF16" in ov.Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES"):
-        assert Detector.load(precision="bfloat16")(PHOTO).names == Detector.load(precision="float32")(PHOTO).names
+    if HAS_BFLOAT16:
+        assert Detector.load(SHAPES_RUN, precision="bfloat16").runtime.precision == "bfloat16"
     else:
         assert "has no bfloat16" in refusal(*command, "bfloat16")
 
@@ -122,7 +133,7 @@ def test_weights_that_are_fine_tuned_from_the_shipped_ones_need_no_torch_either(
     script = "import sys, yolov1; yolov1.Detector.load(sys.argv[1], device='cpu'); print('torch' in sys.modules)"
     assert run(sys.executable, "-c", script, tmp_path).stdout == "False\n"
     photo = resize(read_image(PHOTO), 416, "bilinear")
-    assert_computes(load_runtime(tmp_path, "cpu"), network, photo)
+    assert_computes(load_runtime(tmp_path, "cpu", precision="float32"), network, photo)
 
 
 def test_an_unwritable_cache_still_predicts(tmp_path, monkeypatch):

@@ -52,9 +52,8 @@ def test_own_data_trains_offline_resumes_exactly_and_scores_the_same_in_eval(sha
     assert (summary["initial_weights"], summary["test_map"], shown.stderr) == ("shipped", None, "")
     assert summary["val_map"] > 0.5
     assert shown.stdout.count(" mAP ") == 8
-    assert evaluate("--weights", tmp_path / "whole", "--data", data)["map"] == pytest.approx(
-        summary["val_map"], abs=1e-3
-    )
+    scored = evaluate("--weights", tmp_path / "whole", "--data", data, "--precision", "float32")
+    assert scored["map"] == pytest.approx(summary["val_map"], abs=1e-3)
     torch.testing.assert_close(read_tensors(tmp_path / "broken"), read_tensors(tmp_path / "whole"), rtol=0, atol=0)
     assert contents_of(data) == before
 

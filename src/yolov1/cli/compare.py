@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from yolov1.cli.options import add_device, add_image, add_trust
+from yolov1.cli.options import add_device, add_image, add_precision, add_trust, load_detector
 from yolov1.core.errors import UserError
 from yolov1.core.files import prepare_new_file, write_file
 
@@ -23,6 +23,7 @@ def add_parser(new_parser: Callable[..., argparse.ArgumentParser]) -> None:
     add_trust(parser)
     add_image(parser)
     add_device(parser)
+    add_precision(parser)
     parser.set_defaults(run=run)
 
 
@@ -34,7 +35,7 @@ def run(options: argparse.Namespace) -> None:
     from yolov1.core.parts import name_of
     from yolov1.core.tables import read_metrics
     from yolov1.core.timer import measure
-    from yolov1.inference.detector import Detector
+    from yolov1.inference.nms import DEFAULT_SCORE
     from yolov1.inference.timing import sample_picture
     from yolov1.report import charts, style
     from yolov1.report.curves import training_curves
@@ -50,9 +51,10 @@ def run(options: argparse.Namespace) -> None:
     picture = decode(sample_picture(options.image), options.image).pixels
     rows = []
     for (name, (folder, _)), accuracy in zip(runs.items(), maps, strict=True):
-        detector = Detector.load(folder.path, device=options.device, trust=options.trust)
+        detector = load_detector(folder.path, options, DEFAULT_SCORE)
         rate = 1000 / measure(partial(detector, picture)).median_ms
-        rows.append((name, rate, 100 * accuracy, name_of(detector.runtime.header.spec.head), detector.runtime.name))
+        runtime = f"{detector.runtime.name}, {detector.runtime.precision}"
+        rows.append((name, rate, 100 * accuracy, name_of(detector.spec.head), runtime))
     table = tabulate(
         rows, ("run", "FPS", measure_name, "head", "runtime"), "github", floatfmt=".1f", disable_numparse=[0]
     )

@@ -74,7 +74,7 @@ def add_precision(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--precision",
         choices=("auto", "float32", "bfloat16"),
-        help="the arithmetic (default: int8 for the shipped detector on x86, float16 on a GPU, and else float32)",
+        help="the arithmetic (default: the fastest that is known to cost at most 0.2 mAP)",
     )
 
 

@@ -108,6 +108,10 @@ def load_shipped_int8(header: Header) -> CompiledRuntime:
     return CompiledRuntime(make, SETTINGS, header, "int8", len(graph))
 
 
+def has_bfloat16() -> bool:
+    return "BF16" in _core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+
+
 @functools.cache
 def _core() -> ov.Core:
     """One for the process, which outlives the models that its plugins have made."""
@@ -121,7 +125,7 @@ def _named(precision: Precision) -> str:
 def _settings(precision: Precision) -> Settings:
     if precision != "bfloat16":
         return SETTINGS
-    if "BF16" not in _core().get_property("CPU", "OPTIMIZATION_CAPABILITIES"):
+    if not has_bfloat16():
         raise UserError("This processor has no bfloat16. Leave out the precision.")
     return SETTINGS | {"INFERENCE_PRECISION_HINT": "bf16"}
 

@@ -68,7 +68,7 @@ class Detector:
         """`weights` is a run folder, a .safetensors or an .onnx; left out, the shipped detector of VOC's 20 classes.
 
         `size` is another input size, for a network without a connected head. `trust` names the user's own modules.
-        `precision` is the arithmetic: `auto` is int8 for the shipped detector on an x86 processor.
+        `precision` is the arithmetic: `auto` is the fastest that is known to cost at most 0.2 mAP.
         """
         return cls(load_runtime(weights, device, trust, size, nms, precision), score, nms, classes, tile)
 

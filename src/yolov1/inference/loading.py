@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import get_args
 
 from yolov1.core.errors import UserError
+from yolov1.core.spec import ModelSpec
 from yolov1.export.graphs import NotConvertible
 from yolov1.inference.nms import NMS_IOU
 from yolov1.inference.runtime import Device, Precision, Runtime
-from yolov1.weights.header import SHIPPED, find_weights, read_trusted_header
+from yolov1.weights.header import SHIPPED, find_weights, read_header, read_trusted_header
 
 X86 = ("x86_64", "amd64")
 
@@ -49,12 +50,13 @@ def load_runtime(
     if device == "auto":
         device = "cuda" if precision != "bfloat16" and _has_gpu() else "cpu"
     if device == "cpu" and not header.spec.is_baseline:  # whose shapes depend on what it finds
-        from yolov1.inference.compiled import load_converted, load_shipped_int8
+        from yolov1.inference.compiled import has_bfloat16, load_converted, load_shipped_int8
 
         try:
             if is_measured and precision == "auto":
                 return load_shipped_int8(header)
-            return load_converted(file, header, trust, precision)
+            is_quicker = precision == "auto" and has_bfloat16() and _is_like_shipped(header.spec)
+            return load_converted(file, header, trust, "bfloat16" if is_quicker else precision)
         except NotConvertible as error:
             warnings.warn(f"{file} runs in PyTorch, which is slower: {error}", stacklevel=3)
     if precision == "bfloat16":
@@ -66,6 +68,12 @@ def load_runtime(
     if hasattr(network.head, "set_nms"):
         network.head.set_nms(nms)
     return TorchRuntime(network, device, header, half=precision == "auto")
+
+
+def _is_like_shipped(spec: ModelSpec) -> bool:
+    """Whether the network has the backbone and the neck on which the cost of bfloat16 was measured."""
+    shipped = read_header(SHIPPED).spec
+    return (spec.backbone.get("name"), spec.neck) == (shipped.backbone["name"], shipped.neck)
 
 
 def _has_gpu() -> bool:
