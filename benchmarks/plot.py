@@ -10,7 +10,7 @@ from yolov1.report.paper import ACCURACY_AND_SPEED
 from yolov1.report.style import COLOURS, SETTINGS
 
 DOCS = Path(__file__).parents[1] / "docs"
-MACHINES = {"fast": "ImageNet backbones, on a CPU with bfloat16", "slow": "DINOv2, caching included, on a slower CPU"}
+BACKBONES = {"MobileNetV4": "MobileNetV4, from ImageNet", "DINOv2, frozen": "Frozen DINOv2, caching included"}
 
 
 def table_of_minutes(page: Path) -> list[dict[str, str]]:
@@ -25,13 +25,14 @@ if __name__ == "__main__":
         axes = (figure := Figure((8, 4), layout="constrained")).subplots()
         for name in ("Fast YOLO", "YOLO", "YOLO VGG-16"):
             axes.axhline(score := ACCURACY_AND_SPEED[name][0], color="grey", linewidth=0.8, linestyle="--")
-            axes.text(0.5, score + 0.3, f"{name}, quoted", color="grey", fontsize=8)
-        for (machine, title), colour in zip(MACHINES.items(), COLOURS, strict=False):
-            rows = [row for row in table_of_minutes(DOCS / "results.md") if row["CPU"] == machine]
+            axes.text(139, score + 0.3, f"{name}, quoted", color="grey", fontsize=8, ha="right")
+        for (backbone, title), colour in zip(BACKBONES.items(), COLOURS, strict=False):
+            rows = [row for row in table_of_minutes(DOCS / "results.md") if row["Backbone"] == backbone]
             points = [(float(row["Minutes"]), float(row["Test mAP"])) for row in rows]
             axes.scatter(*zip(*points, strict=True), color=colour, label=title, zorder=3)
             for row, point in zip(rows, points, strict=True):
-                axes.annotate(row["Run"], point, (0, 6), textcoords="offset points", ha="center", color=colour)
-        axes.set(xlabel="Minutes of training", ylabel="mAP on VOC2007 test", xlim=(0, 55), ylim=(48, 82))
-        axes.legend(loc="upper left")
+                side = "center" if point[0] > 100 else "left"
+                axes.annotate(row["Run"], point, (4, 4), textcoords="offset points", ha=side, color=colour)
+        axes.set(xlabel="Minutes of training", ylabel="mAP on VOC2007 test", xlim=(0, 140), ylim=(48, 82))
+        axes.legend(loc="upper right", frameon=True)
         figure.savefig(DOCS / "accuracy.svg", metadata={"Date": None})
