@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import torch
 from helpers import PHOTO, SHAPES_RUN, YOLOV1, predict, refusal, run, spec_for
+from torchvision.ops import box_iou
 
 from yolov1 import Detector
 from yolov1.core.decoding import read_image
@@ -29,6 +30,17 @@ def assert_computes(runtime, network, image=IMAGE):
     expected = network.eval().detect(torch.from_numpy(image)[None])
     for ours, torchs in zip(runtime(image), expected, strict=True):
         np.testing.assert_allclose(ours, torchs.detach(), atol=2e-5)
+
+
+def assert_finds_the_same(quick, exact):
+    """Neighbouring cells nearly tie, so another may win. Each cell's own box must hardly move."""
+    found, expected, image = quick(PHOTO), exact(PHOTO), exact.prepare(read_image(PHOTO))
+    assert found.names == expected.names == ["person"]
+    np.testing.assert_allclose(found.scores, expected.scores, atol=0.05)
+    assert box_iou(torch.tensor(found.boxes), torch.tensor(expected.boxes)) > 0.9
+    boxes, scores = exact.runtime(image)
+    is_object = scores.max(-1) > exact.score
+    np.testing.assert_allclose(quick.runtime(image)[0][is_object], boxes[is_object], atol=0.015)
 
 
 def test_the_cache_is_by_content_and_a_damaged_one_is_made_again(tmp_path, monkeypatch):
@@ -62,9 +74,7 @@ def test_the_shipped_graph_is_the_shipped_network_and_a_cold_start_needs_no_torc
 def test_int8_is_the_default_for_the_shipped_detector_alone_and_finds_what_float32_finds():
     quick, exact = Detector.load(device="cpu"), Detector.load(device="cpu", precision="float32")
     assert (quick.runtime.precision, exact.runtime.precision) == ("int8", "float32")
-    assert quick(PHOTO).names == exact(PHOTO).names
-    np.testing.assert_allclose(quick(PHOTO).boxes, exact(PHOTO).boxes, atol=6)
-    np.testing.assert_allclose(quick(PHOTO).scores, exact(PHOTO).scores, atol=0.05)
+    assert_finds_the_same(quick, exact)
     # Else it was made from other weights than those that are shipped.
     stated = read_header(SHIPPED).model_copy(update={"tensor_digest": None})
     assert load_onnx(SHIPPED_INT8.read_bytes(), SHIPPED_INT8).header == stated
@@ -74,8 +84,7 @@ def test_bfloat16_is_the_default_for_mobile_yolo_alone_on_a_processor_that_has_i
     own = shutil.copy(SHIPPED, tmp_path)
     quick, exact = Detector.load(own, device="cpu"), Detector.load(own, device="cpu", precision="float32")
     assert quick.runtime.precision == ("bfloat16" if HAS_BFLOAT16 else "float32")
-    assert quick(PHOTO).names == exact(PHOTO).names
-    np.testing.assert_allclose(quick(PHOTO).boxes, exact(PHOTO).boxes, atol=3)
+    assert_finds_the_same(quick, exact)
     assert load_runtime(None, "cpu", size=256).precision == quick.runtime.precision
     assert load_runtime(SHAPES_RUN, "cpu").precision == "float32"
 

@@ -60,7 +60,7 @@ def test_cached_features_give_the_outputs_that_pixels_give(cached, neck):
     )
 
 
-@pytest.mark.parametrize(("cores", "workers"), [(2, 0), (16, 3)])
+@pytest.mark.parametrize(("cores", "workers"), [(2, 0), (8, 1)])
 def test_a_cpu_with_few_cores_reads_features_without_a_worker(cached, monkeypatch, cores, workers):
     monkeypatch.setattr("yolov1.training.hardware.available_cores", lambda: cores)
     _, data = build(load_config(*cached, "data.num_workers=null"))
