@@ -4,9 +4,12 @@ import json
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from harness import YOLOV1, Outcome, Row, call, command
-from inputs import Inputs
+
+if TYPE_CHECKING:  # gpu_check.py needs none of its libraries
+    from inputs import Inputs
 
 TRAINING_ONLY = ["data.val_split=null", "data.test_split=null", "checkpoint.every_n_epochs=9999"]
 
@@ -23,7 +26,7 @@ BUDGETS = {
 }
 
 
-def rows(inputs: Inputs) -> Iterator[Row]:
+def rows(inputs: "Inputs") -> Iterator[Row]:
     peer = inputs.peer("trained_images_a_second", inputs.dataset("yolo", 160), 416)
     for model, (batch, steps) in BUDGETS.items():
         overrides = [f"data.root={inputs.voc}", "data.years=[2007]", f"optim.batch_size={batch}"]
