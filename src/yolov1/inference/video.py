@@ -20,6 +20,8 @@ USUAL_RATE = Fraction(30)
 TICK = Fraction(1, 90_000)  # of a second: MPEG's clock, which the usual frame rates divide
 TIMEOUT_SECONDS = 10
 BT601 = 6  # FFmpeg's number for the colours that RGB is converted to. Unmarked, players guess by the size
+# The fastest preset, with the two tools that keep its files about as small as the next one's.
+X264 = {"preset": "ultrafast", "x264-params": "cabac=1:deblock=1"}
 
 
 class Frame(NamedTuple):
@@ -129,7 +131,7 @@ class VideoWriter:
         self._path = path.absolute()
         fragments = {"movflags": "empty_moov+default_base_moof", "frag_duration": "1000000", "flush_packets": "1"}
         self._container = av.open(str(self._path), "w", format="mp4", options=fragments)
-        self._stream = self._container.add_stream("libx264", source.rate, {"preset": "superfast", "bf": "0"})
+        self._stream = self._container.add_stream("libx264", source.rate, X264)
         self._stream.time_base = TICK
         self._stream.cctx.time_base, self._stream.cctx.colorspace = TICK, BT601
         self._stream.cctx.sample_aspect_ratio = source.pixel_aspect
