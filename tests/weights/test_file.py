@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 import safetensors.torch
@@ -107,3 +108,8 @@ def test_weights_that_are_not_finite_are_refused(tmp_path):
     save_weights(tmp_path / "model.safetensors", network)
     with pytest.raises(UserError, match=r"not finite, in head\.conv1\.bias"):
         Detector.load(tmp_path)
+
+
+def test_an_exported_file_is_not_called_damaged():
+    with pytest.raises(UserError, match="is an exported file"):
+        load_network(Path(__file__).parents[1] / "fixtures/format-1/shapes.onnx")

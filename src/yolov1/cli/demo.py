@@ -5,7 +5,7 @@ import socket
 from collections.abc import Callable
 
 from yolov1.cli.options import add_device, add_precision, add_weights, load_detector
-from yolov1.core.errors import UserError
+from yolov1.core.errors import UserError, missing_extra
 
 
 def add_parser(new_parser: Callable[..., argparse.ArgumentParser]) -> None:
@@ -21,7 +21,7 @@ def run(options: argparse.Namespace) -> None:
     try:
         from aiohttp import web
     except ImportError as error:
-        raise UserError("The demo needs an extra: pip install '.[demo]'") from error
+        raise missing_extra("The demo", "demo") from error
 
     from yolov1.demo.server import HOST, LOWEST_SCORE, make_app
 

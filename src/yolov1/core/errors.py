@@ -1,6 +1,8 @@
 """Failures that users can put right, and how they are worded."""
 
 import errno
+import shlex
+import sys
 
 FREE_SPACE = "Free some space, or write to another disk."
 
@@ -31,3 +33,8 @@ def is_disk_full(error: BaseException) -> bool:
     return any(
         getattr(each, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) for each in (error, error.__cause__)
     )
+
+
+def missing_extra(feature: str, extra: str) -> UserError:
+    """The command names this interpreter, so pip only adds to the yolov1 that is there, even an editable one."""
+    return UserError(f"{feature} needs an extra: {shlex.quote(sys.executable)} -m pip install 'yolov1[{extra}]'")

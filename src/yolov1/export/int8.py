@@ -7,7 +7,7 @@ from pathlib import Path
 import onnx
 
 from yolov1.core.decoding import read_image
-from yolov1.core.errors import UserError
+from yolov1.core.errors import missing_extra
 from yolov1.core.images import resize
 from yolov1.core.spec import ModelSpec
 from yolov1.export.rounding import round_again
@@ -22,7 +22,7 @@ def quantise(model: onnx.ModelProto, spec: ModelSpec, pictures: Sequence[Path]) 
         import nncf
         from nncf.quantization.range_estimator import RangeEstimatorParametersSet
     except ImportError as error:
-        raise UserError("--int8 needs an extra: pip install '.[int8]'") from error
+        raise missing_extra("--int8", "int8") from error
 
     nncf.set_log_level(logging.ERROR)
     images = [resize(read_image(path), spec.input_size, spec.resize)[None] for path in pictures]

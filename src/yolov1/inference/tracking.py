@@ -7,12 +7,12 @@ from dataclasses import replace
 import numpy as np
 
 from yolov1.core.detections import Detections
-from yolov1.core.errors import UserError
+from yolov1.core.errors import missing_extra
 
 try:
     from edgefirst.tracker import ByteTrack
 except ImportError as error:
-    raise UserError("Tracking needs an extra: pip install '.[track]'") from error
+    raise missing_extra("Tracking", "track") from error
 
 USUAL_SECONDS = 1 / 30  # between pictures that have no times
 MEMORY_SECONDS = 1.5  # for which an object that isn't seen keeps its id

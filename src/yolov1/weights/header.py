@@ -43,7 +43,8 @@ def find_weights(given: str | Path | None) -> Path:
 
 def read_header(path: Path) -> Header:
     """The header as data. To build its network, use `read_trusted_header`."""
-    file = find_weights(path)
+    if (file := find_weights(path)).suffix.lower() == ".onnx":
+        raise UserError(f"{file} is an exported file, and this needs the weights it came from: a run's {NAME_IN_RUN}.")
     try:
         with safe_open(file, "numpy") as opened:
             return parse_header((opened.metadata() or {})[HEADER_KEY], file)

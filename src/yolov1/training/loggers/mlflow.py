@@ -6,7 +6,7 @@ from pathlib import Path
 
 from lightning.pytorch.loggers import MLFlowLogger
 
-from yolov1.core.errors import UserError
+from yolov1.core.errors import missing_extra
 
 ID_TAG = "yolov1.run_id"
 
@@ -23,7 +23,7 @@ class MLflowLogger(MLFlowLogger):
         try:
             import mlflow  # noqa: F401  it sets its logger's level as it is imported
         except ImportError as error:
-            raise UserError("logger=mlflow needs an extra: pip install '.[mlflow]'") from error
+            raise missing_extra("logger=mlflow", "mlflow") from error
         for library in ("mlflow", "alembic", "lightning.pytorch.loggers.mlflow"):
             logging.getLogger(library).setLevel(logging.ERROR)
         super().__init__(experiment_name, name, tracking_uri, tags={ID_TAG: id})
