@@ -1,6 +1,5 @@
 """Finding copies of a picture, also resized or saved again, in time that grows in proportion to the set."""
 
-import filecmp
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -43,14 +42,16 @@ def halved(images: Sequence[Checked]) -> Array:
 
 def _is_copy(first: Checked, second: Checked) -> bool:
     """The pictures must agree everywhere, and so must their labels: a small object may not show in a thumbnail."""
-    difference = cv2.absdiff(first.thumbnail, second.thumbnail)
-    if difference.max() > MAX_DIFFERENCE or difference.mean() > MAX_MEAN_DIFFERENCE:
+    largest, total = (cv2.norm(first.thumbnail, second.thumbnail, kind) for kind in (cv2.NORM_INF, cv2.NORM_L1))
+    if largest > MAX_DIFFERENCE or total > MAX_MEAN_DIFFERENCE * first.thumbnail.size:
         return False
-    if not difference.any() and filecmp.cmp(first.record.path, second.record.path, shallow=False):
-        return first.thumbnail.std() > MAX_MEAN_DIFFERENCE  # blank pictures are no copies of anything
+    if (contrast := cv2.meanStdDev(first.thumbnail)[1].item()) <= MAX_MEAN_DIFFERENCE:
+        return False  # blank pictures are no copies of anything
+    if not largest and first.record.path.read_bytes() == second.record.path.read_bytes():
+        return True
     ours, its = (each.record.boxes / np.tile(each.record.size or (), 2) for each in (first, second))
     if not (len(ours) and len(its)):
-        return len(ours) == len(its) and first.thumbnail.std() > MAX_DIFFERENCE
+        return len(ours) == len(its) and contrast > MAX_DIFFERENCE
     same_class = first.record.labels[:200, None] == second.record.labels
     found = ((iou(ours[:200, None], its) >= MIN_IOU) & same_class).any(axis=1)
-    return bool(found.sum() >= min(len(found), len(its)) * 0.9) and first.thumbnail.std() > MAX_MEAN_DIFFERENCE
+    return bool(found.sum() >= min(len(found), len(its)) * 0.9)
