@@ -47,13 +47,14 @@ def round_with_feedback(weights: Array, moments: Array, low: int, high: int) -> 
     energy = np.einsum("gii->gi", moments)
     order = np.argsort(-energy.sum(axis=0))  # the strongest first, while there are most weights to make up for them
     damping = (DAMPING * energy.mean(axis=1) + 1e-9)[:, None, None] * np.eye(len(order))
-    feedback = np.linalg.cholesky(np.linalg.inv(moments[:, order][:, :, order] + damping)).swapaxes(1, 2)
-    weights = weights[..., order].astype(np.float64)
-    for index in range(len(order)):
-        error = weights[..., index] - weights[..., index].round().clip(low, high)
-        row = feedback[:, None, index, index:]
-        weights[..., index:] -= error[..., None] * (row / row[..., :1])
-    return weights[..., np.argsort(order)].round()
+    feedback = np.linalg.cholesky(np.linalg.inv(moments[:, order][:, :, order] + damping))
+    shares = feedback / np.einsum("gii->gi", feedback)[:, None]  # of each earlier input's error
+    rounded, errors = np.empty(weights.shape), np.empty_like(weights.swapaxes(1, 2), np.float64, order="C")
+    for step, index in enumerate(order):
+        wanted = weights[..., index] - (shares[:, step, None, :step] @ errors[:, :step])[:, 0]
+        rounded[..., index] = wanted.round().clip(low, high)
+        errors[:, step] = wanted - rounded[..., index]
+    return rounded
 
 
 def _input_moments(
