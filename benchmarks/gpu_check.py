@@ -15,9 +15,9 @@ import warnings
 from pathlib import Path
 
 import numpy as np
+import plain_pytorch
 import torch
-from harness import YOLOV1, call, command, figure, figure_row
-from plain_pytorch import untrained
+from harness import YOLOV1, Row, call, command
 from training import training_row
 
 from yolov1.core.timer import measure
@@ -115,21 +115,23 @@ def check_waits() -> list[bool]:
     return passed
 
 
-def frames_a_second(model: str) -> float:
-    """At batch 1, from pixels in the host's memory to decoded boxes there."""
-    save_weights(weights := Path("model.safetensors"), untrained(model))
+def frames_a_second(model: str) -> tuple[float, float]:
+    """Ours and plain PyTorch's at batch 1, from pixels in the host's memory to decoded boxes there."""
+    plain = plain_pytorch.frames_a_second(model, DEVICE)
+    save_weights(weights := Path("model.safetensors"), plain_pytorch.untrained(model))
     runtime = Detector.load(weights, device=DEVICE).runtime
     image = np.zeros((side := runtime.header.spec.input_size, side, 3), np.uint8)
-    return 1000 / measure(lambda: runtime(image)).median_ms
+    return 1000 / measure(lambda: runtime(image)).median_ms, plain
 
 
 def time_models(data: list[str]) -> None:
-    steps, smaller = (150, []) if DEVICE == "cuda" else (4, ["model.input_size=64", "optim.batch_size=4"])
+    """A GPU's runs are compiled, as long ones are by default."""
+    steps, own = (250, ["compile=true"]) if DEVICE == "cuda" else (4, ["model.input_size=64", "optim.batch_size=4"])
     print("\n| | Ours | Peak MB of the host | Beside |\n|---|---|---|---|")
     for model in MODELS:
-        print(training_row(model, steps, [*data, *smaller], ", training"), flush=True)
-        ours, plain = call("gpu_check.frames_a_second", model), call("plain_pytorch.frames_a_second", model, DEVICE)
-        print(figure_row(f"`{model}`, batch 1", ours, "FPS", figure(plain, "FPS", "Plain PyTorch")))
+        print(training_row(model, steps, [*data, *own], ", training"), flush=True)
+        _, megabytes, (ours, plain) = call("gpu_check.frames_a_second", model)
+        print(Row(f"`{model}`, batch 1", f"{ours:,.0f} FPS", megabytes, f"Plain PyTorch: {plain:,.0f} FPS"), flush=True)
 
 
 if __name__ == "__main__":

@@ -18,6 +18,8 @@ from yolov1.models.depthwise import DepthwiseConv
 from yolov1.models.network import Network
 from yolov1.training.callbacks.monitor import WARMUP_BATCHES
 
+MAX_STEPS = 50
+
 
 def untrained(model: str, classes: tuple[str, ...] = VOC_CLASSES) -> Network:
     """Random weights take as long as trained ones."""
@@ -66,7 +68,7 @@ def trained_images_a_second(overrides: list[str]) -> dict[str, float]:
         terms = loss(network(channels_first(images.to(device))), boxes.to(device), labels.to(device))
         (sum(terms.values()) / plan.accumulate).backward()
 
-    count = settings.trainer.max_steps * plan.accumulate
+    count = min(settings.trainer.max_steps, MAX_STEPS) * plan.accumulate
     for number, batch in enumerate(itertools.islice(itertools.chain.from_iterable(itertools.repeat(loader)), count), 1):
         learn_from(*batch[:3])
         if number % plan.accumulate == 0:

@@ -15,7 +15,7 @@ defaults:
 
 name: null # for the run's folder and its logger
 seed: 0
-compile: false # torch.compile, which is slower on the CPUs that we have measured
+compile: auto # torch.compile. auto: in a long run on a GPU
 
 # Only the command line can give these.
 resume: null # a run folder to continue

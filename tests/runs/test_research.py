@@ -129,6 +129,16 @@ def test_compiling_gives_the_same_losses(smoke, here):
     assert column_of(here / "true", "loss") == pytest.approx(column_of(here / "false", "loss"), rel=1e-3)
 
 
+def test_a_run_that_did_not_ask_to_compile_goes_on_without_a_compiler(smoke, here, monkeypatch):
+    monkeypatch.setattr("yolov1.training.compiling.is_worth_compiling", lambda *_: True)
+    torch._dynamo.reset()
+    with torch._inductor.config.patch({"cpp.cxx": ("/no/such/compiler",), "force_disable_caches": True}):
+        assert train_here(here / "auto", *smoke).status == "finished"
+        torch._dynamo.reset()
+        with pytest.raises(Exception, match="compiler"):
+            train_here(here / "asked", *smoke, "compile=true")
+
+
 def test_tensorboard_gets_the_metrics(smoke, here):
     from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 

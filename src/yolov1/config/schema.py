@@ -132,7 +132,7 @@ class Config(Strict):
 
     name: Text | None = None
     seed: int = Field(ge=0, lt=2**32)
-    compile: bool = False
+    compile: bool | Literal["auto"] = "auto"
     model: ModelSettings
     data: DataSettings
     augment: AugmentSettings

@@ -25,6 +25,7 @@ from yolov1.models.depthwise import speed_up_depthwise
 from yolov1.models.network import Network
 from yolov1.training.callbacks.ema import EMA
 from yolov1.training.checkpoint_file import CheckpointFile
+from yolov1.training.compiling import Compile, compiled_forward
 from yolov1.training.optimization import make_optimizer, make_scheduler
 from yolov1.training.settings import OptimSettings
 from yolov1.weights.file import save_weights
@@ -48,7 +49,7 @@ class TrainingModule(LightningModule, ABC):
         optim: dict[str, Any],
         seed: int = 0,
         frozen_stride: int | Literal["all"] | None = None,
-        compile: bool = False,
+        compile: Compile = "auto",
     ) -> None:
         """The arguments are plain data, so that a checkpoint holds them and still loads without unpickling."""
         super().__init__()
@@ -58,7 +59,7 @@ class TrainingModule(LightningModule, ABC):
         self.loss = self.network.make_loss(loss)
         if frozen_stride:
             self.network.backbone.freeze(frozen_stride)
-        if not compile:
+        if compile is not True:
             speed_up_depthwise(self.network)
         self.lr = self.optim.lr  # where Lightning's Tuner looks for it
         self.ema = EMA(self.optim.ema_decay) if self.optim.ema_decay else None
@@ -125,7 +126,7 @@ class TrainingModule(LightningModule, ABC):
 
     def on_train_start(self) -> None:
         self.result = None
-        self._compiled = torch.compile(self.network.forward) if self.hparams["compile"] else None
+        self._compiled = compiled_forward(self.network, self.trainer, self.hparams["compile"])
         split = getattr(getattr(self.trainer.train_dataloader, "dataset", None), "split", None)
         if split and self.trainer.is_global_zero and not self.network.spec.is_classifier:
             self.trained_on |= fingerprints.fingerprints_of(split)
