@@ -30,7 +30,7 @@ def named(name: object, suffix: object) -> str:
     return str(suffix) if name is None else re.sub(r"[^\w.=+-]+", "-", str(name)).lstrip(".-")[:100] + f"_{suffix}"
 
 
-OmegaConf.register_new_resolver("named", named, replace=True)
+OmegaConf.register_resolver("named", named, replace=True)
 
 
 def load_config(*overrides: str, config_dir: str | Path | None = None) -> Config:
@@ -38,7 +38,7 @@ def load_config(*overrides: str, config_dir: str | Path | None = None) -> Config
     for_hydra, trust = prepare_overrides(list(overrides))
     if config_dir:
         for_hydra.append(f"hydra.searchpath=['file://{Path(config_dir).absolute()}']")
-    with explaining_hydra(), initialize_config_dir(str(CONF), version_base="1.3"):
+    with explaining_hydra(), initialize_config_dir(str(CONF)):
         content = resolved(compose("train", for_hydra))
     return checked(content | {"overrides": overrides, "run_dir": value_of(for_hydra, "hydra.run.dir")}, trust)
 

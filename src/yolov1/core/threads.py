@@ -5,15 +5,13 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import repeat, takewhile
-from typing import TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 DEPTH = 4
 
 
-def in_threads(function: Callable[[Item], Result], items: Iterable[Item], threads: int = DEPTH) -> Iterator[Result]:
+def in_threads[Item, Result](
+    function: Callable[[Item], Result], items: Iterable[Item], threads: int = DEPTH
+) -> Iterator[Result]:
     """`map`, working only a few items ahead. An error in `items` comes after the results of those before it."""
 
     def submitted() -> Iterator[Future[Result]]:
@@ -34,13 +32,13 @@ def in_threads(function: Callable[[Item], Result], items: Iterable[Item], thread
             yield pending.popleft().result()
 
 
-def ahead(items: Iterator[Item]) -> Iterator[Item]:
+def ahead[Item](items: Iterator[Item]) -> Iterator[Item]:
     """Every item, made in another thread a few before it is needed. None must not be one."""
     made = in_threads(lambda _: next(items, None), repeat(None), threads=1)
     yield from takewhile(lambda item: item is not None, made)
 
 
-def newest(items: Iterator[Item]) -> Generator[Item, None, None]:
+def newest[Item](items: Iterator[Item]) -> Generator[Item, None, None]:
     """The latest item each time one is asked for. Those that came in between are dropped."""
     slot: deque[Item] = deque(maxlen=1)
     changed, unwanted = threading.Condition(), threading.Event()

@@ -3,13 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from yolov1.core.errors import UserError
 from yolov1.core.names import normalised
 from yolov1.core.structures import APProtocol, Record, Split
-
-Item = TypeVar("Item")
 
 
 class DataSource(ABC):
@@ -46,7 +44,7 @@ class Splits(NamedTuple):
     test: Split | None
 
 
-def spread(items: Sequence[Item], limit: int | None) -> list[Item]:
+def spread[Item](items: Sequence[Item], limit: int | None) -> list[Item]:
     """At most `limit` items, evenly spaced: the first few of a sorted list could all be of one class."""
     count = min(len(items), limit or len(items))
     return [items[index * len(items) // count] for index in range(count)]

@@ -19,7 +19,7 @@ from yolov1.core.errors import UserError
 from yolov1.core.images import resize, size_of
 from yolov1.core.names import labels_of
 from yolov1.core.structures import Array
-from yolov1.core.threads import DEPTH, Item, Result, in_threads
+from yolov1.core.threads import DEPTH, in_threads
 from yolov1.inference.loading import load_runtime
 from yolov1.inference.nms import DEFAULT_SCORE, EVALUATION_THRESHOLD, NMS_IOU, select_detections
 from yolov1.inference.runtime import Device, Precision, Runtime
@@ -112,7 +112,7 @@ class Detector:
         tracker = Tracker()
         return (tracker.update(each, number * USUAL_SECONDS) for number, each in enumerate(found))
 
-    def in_parallel(
+    def in_parallel[Item, Result](
         self, work: Callable[[Detector, Item], Result], items: Iterable[Item], count: int | None = None
     ) -> Iterator[Result]:
         """`work(detector, item)` for each of about `count` items, in order, with all the cores busy."""

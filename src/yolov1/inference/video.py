@@ -92,7 +92,7 @@ def _upright(image: Array, frame: av.VideoFrame) -> Array:
     if (matrix := frame.side_data.get("DISPLAYMATRIX")) is None:
         return image
     # It maps a pixel (x, y) to (a * x + c * y, b * x + d * y).
-    a, b, _, c, d = np.frombuffer(matrix, np.int32)[:5].tolist()  # type: ignore[call-overload]
+    a, b, _, c, d = np.frombuffer(matrix, np.int32)[:5].tolist()
     if abs(b) > abs(a):
         image, a, d = image.swapaxes(0, 1), c, b
     return image[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1]

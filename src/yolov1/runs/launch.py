@@ -4,11 +4,11 @@ import argparse
 import os
 import shlex
 import sys
+import warnings
 from pathlib import Path
 from typing import Any
 
 import yaml
-from hydra import version
 
 # `hydra.main` is these two, but reads sys.argv, which Lightning needs unchanged to start the other ranks.
 from hydra._internal.utils import _run_hydra, get_args_parser
@@ -71,6 +71,8 @@ def _compose(options: argparse.Namespace) -> Config | None:
     if stored_config := _stored_config_among(options):
         options.overrides.append(f"repeat={stored_config}")
         options.config_path = options.config_name = None
+    # Hydra takes the mode from no config group.
+    options.multirun |= value_of(options.overrides, "hparams_search") not in (None, "null")
     options.overrides, trust = composing.prepare_overrides(options.overrides, options.multirun)
     if not is_first_process():
         options.overrides.append("hydra.run.dir=.")  # Hydra makes the run's folder, which only rank 0 may do
@@ -92,7 +94,8 @@ def _compose(options: argparse.Namespace) -> Config | None:
         return None
 
     os.environ["HYDRA_FULL_ERROR"] = "1"  # raise, so that we word the message
-    version.setbase("1.3")
+    # Hydra's own targets, such as its callbacks, come from the user's files. A stored run sets none.
+    warnings.filterwarnings("ignore", r"(?s).*execution[_ ]whitelist", UserWarning)
     with composing.explaining_hydra():
         _run_hydra(options, get_args_parser(), task, str(composing.CONF), "train")
     return single[0] if single else None

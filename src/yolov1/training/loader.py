@@ -2,7 +2,6 @@
 
 import atexit
 import gc
-import multiprocessing.util  # its exit handler must be registered before ours, so that it runs after
 import signal
 import sys
 from collections.abc import Iterable, Sequence
@@ -19,7 +18,8 @@ from yolov1.core.process import STOP_SIGNALS
 from yolov1.core.structures import NO_OBJECT, Batch
 from yolov1.data.dataset import DetectionDataset, Sample, SampleKey
 
-START_METHOD = multiprocessing.get_all_start_methods()[0]  # the platform's default
+# Under Linux's default, forkserver, each worker would import torch again and share no memory. Elsewhere fork is unsafe.
+START_METHOD = "fork" if sys.platform == "linux" else "spawn"
 
 _iterators: WeakSet[Any] = WeakSet()
 
@@ -57,6 +57,7 @@ def make_loader(
         pin_memory=pin_memory,
         persistent_workers=persistent and workers > 0,
         worker_init_fn=_prepare_worker,
+        multiprocessing_context=START_METHOD if workers else None,
     )
 
 

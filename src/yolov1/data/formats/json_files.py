@@ -1,7 +1,7 @@
 """What the readers of JSON labels share."""
 
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
@@ -17,10 +17,7 @@ class Entry(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=True, str_strip_whitespace=True)
 
 
-Content = TypeVar("Content", bound=Entry)
-
-
-def parse_json(file: Path, kind: type[Content], whose: str, max_megabytes: int) -> Content:
+def parse_json[Content: Entry](file: Path, kind: type[Content], whose: str, max_megabytes: int) -> Content:
     refuse_if_huge(file, max_megabytes)
     try:
         return kind.model_validate_json(read_text(file))
