@@ -57,9 +57,9 @@ def offer_to_hydra(config: Config, keeps_length: bool) -> str:
         node = (content[parent] if parent else content).pop(name)
         if parent:
             content[parent].setdefault("defaults", ["_self_"]).insert(0, {name: OPTION})
-        store.store(OPTION, node, group)
+        store.store(OPTION, node, group, replace=True)
     defaults = [{f"override /{group}": OPTION} for group in GROUPS]
-    store.store(OPTION, {"defaults": defaults, **rest}, "run", package="_global_")
+    store.store(OPTION, {"defaults": defaults, **rest}, "run", package="_global_", replace=True)
     return f"+run={OPTION}"
 
 

@@ -16,7 +16,7 @@ MAX_WORKERS = 16
 def device_type(accelerator: str) -> str:
     """torch's name for an accelerator. `auto` takes only what is known to be right: a usable NVIDIA GPU, or the CPU.
 
-    Apple's MPS gets some of our operations wrong in torch versions that we allow, so it has to be asked for.
+    Apple's MPS is untried, and some torch releases get our operations wrong on it, so it has to be asked for.
     """
     if accelerator == "gpu":
         return "mps" if torch.backends.mps.is_available() else "cuda"
