@@ -51,6 +51,7 @@ def test_a_job_that_is_killed_fails_alone_and_a_stopped_sweep_continues(smoke, t
         wait_for((tmp_path / "1/last.ckpt").exists, process)
         process.terminate()
         assert "To continue the sweep" in finish(process, succeeds=False).stdout
+    assert process.returncode == 128 + signal.SIGTERM
     assert [summary_of(tmp_path / job)["status"] for job in "01"] == ["failed", "interrupted"]
 
     assert run(*sweep).stdout.count("Resuming after step") == 2

@@ -89,6 +89,8 @@ class SweepReport(Callback):
             sys.exit(f"Error: {folder} holds other runs. Choose another hydra.sweep.dir.")
 
     def on_multirun_end(self, config: DictConfig, **kwargs: Any) -> None:
+        if sys.exception():  # Hydra also calls this for a sweep that was refused or stopped
+            return
         folder = Path(config.hydra.sweep.dir)
         try:
             jobs, means = rank_jobs(folder)
