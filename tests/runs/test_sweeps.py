@@ -88,6 +88,20 @@ def test_optuna_gets_each_score_and_survives_a_failed_trial(smoke, tmp_path):
     assert best["best_value"] == float(rows[0]["val_map"]) > 0.3
 
 
+def test_a_search_can_be_shown_without_running_it(tmp_path):
+    shown = run(*TRAIN, "hparams_search=optuna", "--cfg", "hydra", "--package", "hydra.sweeper", cwd=tmp_path).stdout
+    assert yaml.safe_load(shown)["n_trials"] == 20
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_sweep_with_an_interpolation_resolves_it_and_can_be_continued(smoke, tmp_path):
+    sweep = [*TRAIN, "-m", *smoke, "optim.weight_decay=${optim.lr}", f"hydra.sweep.dir={tmp_path}"]
+    run(*sweep)
+    config = yaml.safe_load((tmp_path / "0/config.yaml").read_text())
+    assert config["optim"]["weight_decay"] == config["optim"]["lr"]
+    assert "has already finished" in run(*sweep).stdout
+
+
 def test_submitit_runs_the_jobs(smoke, tmp_path):
     names = "+trainer.profiler=null,'=1+1'"  # the second is no profiler, and would be a formula in a spreadsheet
     run(

@@ -14,7 +14,7 @@ import yaml
 from hydra._internal.utils import _run_hydra, get_args_parser
 from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
-from omegaconf import DictConfig
+from omegaconf import DictConfig, OmegaConf
 
 from yolov1.config import composing, stored
 from yolov1.config.overrides import take, take_trust, value_of
@@ -71,8 +71,9 @@ def _compose(options: argparse.Namespace) -> Config | None:
     if stored_config := _stored_config_among(options):
         options.overrides.append(f"repeat={stored_config}")
         options.config_path = options.config_name = None
-    # Hydra takes the mode from no config group.
-    options.multirun |= value_of(options.overrides, "hparams_search") not in (None, "null")
+    is_a_search = value_of(options.overrides, "hparams_search") not in (None, "null")
+    if is_a_search and not (options.run or options.cfg or options.info or options.shell_completion):
+        options.multirun = True  # Hydra takes the mode from no config group
     options.overrides, trust = composing.prepare_overrides(options.overrides, options.multirun)
     if not is_first_process():
         options.overrides.append("hydra.run.dir=.")  # Hydra makes the run's folder, which only rank 0 may do
@@ -81,7 +82,7 @@ def _compose(options: argparse.Namespace) -> Config | None:
     def task(composed: DictConfig) -> float | None:
         job = HydraConfig.get()
         folder = RunFolder(Path(job.runtime.output_dir))
-        origin = {"overrides": list(job.overrides.task), "run_dir": folder.path}
+        origin = {"overrides": OmegaConf.to_container(job.overrides.task), "run_dir": folder.path}
         try:
             with composing.explaining_hydra():
                 content = composing.resolved(composed) | origin

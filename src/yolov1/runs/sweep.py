@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from hydra.experimental.callback import Callback
-from omegaconf import DictConfig
+from omegaconf import DictConfig, OmegaConf
 
 from yolov1.config.composing import checked
 from yolov1.config.stored import read_config, read_yaml
@@ -82,7 +82,8 @@ class SweepReport(Callback):
         folder = Path(config.hydra.sweep.dir)
         record = folder / "multirun.yaml"
         if record.exists():
-            is_free = read_yaml(record)["hydra"]["overrides"]["task"] == config.hydra.overrides.task
+            as_typed = OmegaConf.to_container(config.hydra.overrides.task)
+            is_free = read_yaml(record)["hydra"]["overrides"]["task"] == as_typed
         else:
             is_free = not runs_under(folder)
         if not is_free:
