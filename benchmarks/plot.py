@@ -33,6 +33,6 @@ if __name__ == "__main__":
             for row, point in zip(rows, points, strict=True):
                 side = "center" if point[0] > 100 else "left"
                 axes.annotate(row["Run"], point, (4, 4), textcoords="offset points", ha=side, color=colour)
-        axes.set(xlabel="Minutes of training", ylabel="mAP on VOC2007 test", xlim=(0, 140), ylim=(48, 82))
-        axes.legend(loc="upper right", frameon=True)
+        axes.set(xlabel="Minutes of training", ylabel="mAP on VOC2007 test", xlim=(0, 140), ylim=(48, 85))
+        axes.legend(loc="lower left", bbox_to_anchor=(0, 0.15), frameon=True)
         figure.savefig(DOCS / "accuracy.svg", metadata={"Date": None})
