@@ -32,8 +32,11 @@ class FeatureExtractor(nn.Module):
 
     def forward(self, images: Tensor) -> list[Tensor]:
         """(N, side, side, 3) RGB uint8 -> (N, channels, rows, columns) maps, finest first."""
+        mean, std = self.mean, self.std
+        if not torch.compiler.is_exporting():  # a CPU is 7 times as fast on whole rows as on three values at a time
+            mean, std = mean.repeat(images.shape[2], 1), std.repeat(images.shape[2], 1)
         # Permuting leaves the pixels where they are, which is the channels-last layout that convolutions prefer.
-        return as_list(self.layers((images - self.mean).div_(self.std).permute(0, 3, 1, 2)))
+        return as_list(self.layers((images - mean).div_(std).permute(0, 3, 1, 2)))
 
     def freeze(self, stride: int | Literal["all"]) -> None:
         """Stop training the layers that read maps of this stride or finer, which are the slowest to train."""
