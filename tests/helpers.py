@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from PIL import Image
+from preloaded import PreloadedProcess
 
 from yolov1 import load_config
 from yolov1.core.structures import Record, Split
@@ -27,23 +28,26 @@ PHOTO = FIXTURES / "person.jpg"  # a frame of Intel's sample-videos (CC BY 4.0),
 TRAIN_PY = [sys.executable, str(REPOSITORY / "train.py")]
 YOLOV1 = [str(Path(sys.executable).with_name("yolov1"))]
 TRAIN = [*YOLOV1, "train"]
+SIGNAL_AT_STEP = [sys.executable, str(REPOSITORY / "tests/signal_at_step.py")]
 TWO_RANKS = ["trainer=ddp", "trainer.devices=2"]
 TIMEOUT = 240
 
 
 @contextmanager
-def started(*command, env=None, **options):
-    """In a process group of its own, as a terminal or a scheduler would start it."""
-    process = subprocess.Popen(
-        [str(part) for part in command],
-        env={name: value for name, value in {**os.environ, **(env or {})}.items() if value is not None},
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        text=True,
-        start_new_session=True,
-        **options,
-    )
+def started(*command, env=None, cold=False, **options):
+    """In a process group of its own, as a terminal or a scheduler would start it.
+
+    Training is preloaded, unless it is to start `cold` or has an environment of its own. One of two runs that must
+    agree starts cold, so that their hash seeds differ.
+    """
+    words, env = [str(part) for part in command], env or {}
+    variables = {name: value for name, value in {**os.environ, **env}.items() if value is not None}
+    is_plain = not cold and env.keys() <= {"SIGNAL_AT"} and options.keys() <= {"cwd"}
+    if is_plain and words[:2] in (TRAIN, TRAIN_PY, SIGNAL_AT_STEP):
+        process = PreloadedProcess(words, variables, **options)
+    else:
+        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        process = subprocess.Popen(words, env=variables, text=True, start_new_session=True, **pipes, **options)
     try:
         yield process
     finally:
@@ -74,7 +78,7 @@ def refusal(*command, **options):
 def run_until_signal(step, number, *overrides, to="group"):
     """Train, and have the signal arrive during this process's optimiser step number `step`."""
     env = {"SIGNAL_AT": f"{step} {number} {to}"}
-    return run(sys.executable, Path(__file__).with_name("signal_at_step.py"), *overrides, env=env, succeeds=False)
+    return run(*SIGNAL_AT_STEP, *overrides, env=env, succeeds=False)
 
 
 def wait_for(condition, process):

@@ -44,7 +44,7 @@ def test_own_data_trains_offline_resumes_exactly_and_scores_the_same_in_eval(sha
     before = contents_of(data)
     mine = ["model=mobile_yolo", "data=custom", f"data.root={data}", "model.input_size=96", "trainer.max_epochs=16"]
 
-    shown = run(*TRAIN, *mine, f"hydra.run.dir={tmp_path / 'whole'}")
+    shown = run(*TRAIN, *mine, f"hydra.run.dir={tmp_path / 'whole'}", cold=True)
     run_until_signal(30, signal.SIGTERM, *mine, f"hydra.run.dir={tmp_path / 'broken'}", to="process")
     run(*TRAIN, f"resume={tmp_path / 'broken'}")
 

@@ -54,7 +54,7 @@ def assert_identical(folder, expected):
 @pytest.fixture(scope="module")
 def uninterrupted(tmp_path_factory, smoke):
     folder = tmp_path_factory.mktemp("uninterrupted")
-    run(*TRAIN, *smoke, *EVERYTHING, f"hydra.run.dir={folder}")
+    run(*TRAIN, *smoke, *EVERYTHING, f"hydra.run.dir={folder}", cold=True)
     return folder
 
 
@@ -85,7 +85,7 @@ def test_the_seed_decides_the_weights_and_the_workers_do_not(uninterrupted, smok
 
 def test_two_ranks_stop_and_continue_exactly(smoke, tmp_path):
     settings = [*smoke, *EVERYTHING, *TWO_RANKS, "data.batch_size=2", "data.num_workers=1"]
-    run(*TRAIN, *settings, f"hydra.run.dir={tmp_path / 'whole'}")
+    run(*TRAIN, *settings, f"hydra.run.dir={tmp_path / 'whole'}", cold=True)
     folder = tmp_path / "parts"
     result = run_until_signal(3, signal.SIGTERM, *settings, f"hydra.run.dir={folder}", to="process")
     assert result.stdout.count("To continue") == 1
@@ -99,7 +99,7 @@ def test_two_ranks_stop_and_continue_exactly(smoke, tmp_path):
 def test_a_baseline_continues_exactly(smoke, tmp_path):
     """Faster R-CNN, which draws its regions at random."""
     settings = [*smoke, "model=faster_rcnn", "data.limit=16", "trainer.log_every_n_steps=1"]
-    run(*TRAIN, *settings, f"hydra.run.dir={tmp_path / 'whole'}")
+    run(*TRAIN, *settings, f"hydra.run.dir={tmp_path / 'whole'}", cold=True)
     run_until_signal(3, signal.SIGTERM, *settings, f"hydra.run.dir={tmp_path / 'parts'}")
     assert "Resuming after step 3" in run(*TRAIN, f"resume={tmp_path / 'parts'}").stdout
     assert_identical(tmp_path / "parts", tmp_path / "whole")

@@ -21,7 +21,7 @@ pytestmark = pytest.mark.slow
 @pytest.fixture(scope="module")
 def quickstart(tmp_path_factory, shapes):
     folder = tmp_path_factory.mktemp("quickstart") / "run"
-    result = run(*TRAIN_PY, "experiment=quickstart", f"data.root={shapes}", f"hydra.run.dir={folder}")
+    result = run(*TRAIN_PY, "experiment=quickstart", f"data.root={shapes}", f"hydra.run.dir={folder}", cold=True)
     return folder, result
 
 
