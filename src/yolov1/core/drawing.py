@@ -3,6 +3,7 @@
 import colorsys
 import functools
 import math
+import re
 from collections.abc import Sequence
 from importlib.metadata import distribution
 
@@ -13,6 +14,7 @@ from yolov1.core.structures import Array
 
 GOLDEN_TURN = 0.618034  # steps around the colour wheel that keep neighbouring classes far apart
 DEJAVU = "matplotlib/mpl-data/fonts/ttf/DejaVuSans.ttf"
+NUMBER_AHEAD = re.compile(r"(?= (?:#\d+|\d\.\d\d)\b)")  # an id or a score
 
 
 def draw_boxes(image: Array, boxes: Array, labels: Array, captions: Sequence[str]) -> Array:
@@ -22,11 +24,7 @@ def draw_boxes(image: Array, boxes: Array, labels: Array, captions: Sequence[str
     rows = list(zip(boxes.round().astype(int).tolist(), labels.tolist(), captions, strict=True))
     for box, label, caption in reversed(rows):  # the best ends up on top
         draw_outline(canvas, box, colour_of(label), line)
-        tag = _tag(caption, label, line)[: len(canvas), : canvas.shape[1]]
-        top, left = np.clip(
-            (box[1] - len(tag), box[0]), 0, np.subtract(canvas.shape, tag.shape)[:2]
-        )  # within the picture
-        canvas[top : top + len(tag), left : left + tag.shape[1]] = tag
+        draw_caption(canvas, (box[0], box[1] - 7 * line), caption, label, line)
     return canvas
 
 
@@ -37,12 +35,28 @@ def draw_outline(canvas: Array, box: Sequence[int], colour: tuple[int, ...], lin
     area[:line] = area[-line:] = area[:, :line] = area[:, -line:] = colour
 
 
-@functools.lru_cache(256)
-def _tag(text: str, label: int, line: int) -> Array:
-    """A caption on its class's colour. Only this goes through Pillow, as converting a whole frame takes longer."""
-    tag = Image.new("RGB", (round(_font(6 * line).getlength(text)) + 2 * line, 7 * line))
-    draw_caption(ImageDraw.Draw(tag), (0, 0), text, colour_of(label), line)
-    return np.asarray(tag)
+def draw_caption(canvas: Array, corner: tuple[int, int], text: str, label: int, line: int) -> None:
+    """Draw text on its class's colour, in place and within the picture, seven times as high as a `line` is thick."""
+    margin = np.full((7 * line, line), 255, np.uint8)
+    # Lettering is slow. Names, ids and scores recur far more often than whole captions do.
+    grey = np.hstack([margin, *(_lettering(part, line) for part in NUMBER_AHEAD.split(text)), margin])
+    tag = _shades(label).take(grey[: len(canvas), : canvas.shape[1]], axis=0)
+    top, left = (min(max(0, corner[1 - axis]), canvas.shape[axis] - tag.shape[axis]) for axis in (0, 1))
+    canvas[top : top + len(tag), left : left + tag.shape[1]] = tag
+
+
+@functools.lru_cache(1024)
+def _lettering(text: str, line: int) -> Array:
+    """(height, width) uint8: black on white."""
+    image = Image.new("L", (round(_font(6 * line).getlength(text)), 7 * line), "white")
+    ImageDraw.Draw(image).text((0, 0), text, "black", _font(6 * line))
+    return np.asarray(image)
+
+
+@functools.cache
+def _shades(label: int) -> Array:
+    """(256, 3) uint8, from black to the class's colour."""
+    return np.linspace(0, colour_of(label), 256).round().astype(np.uint8)
 
 
 @functools.cache
@@ -53,15 +67,6 @@ def _font(size: int) -> ImageFont.FreeTypeFont:
 
 def colour_of(label: int) -> tuple[int, ...]:
     return tuple(round(255 * part) for part in colorsys.hsv_to_rgb(label * GOLDEN_TURN % 1, 0.65, 1))
-
-
-def draw_caption(
-    pen: ImageDraw.ImageDraw, corner: tuple[float, float], text: str, colour: tuple[int, ...], line: int
-) -> None:
-    """Draw text on a colour, seven times as high as a `line` is thick."""
-    (left, top), font = corner, _font(6 * line)
-    pen.rectangle((left, top, left + font.getlength(text) + 2 * line, top + 7 * line), fill=colour)
-    pen.text((left + line, top), text, "black", font)
 
 
 def contact_sheet(images: Sequence[Array], columns: int = 4, gap: int = 4) -> Array:

@@ -53,11 +53,11 @@ def _with_boxes(image: Array, boxes: Array, confidence: Array) -> Image.Image:
     return canvas
 
 
-def _with_classes(image: Array, likeliest: Array, classes: tuple[str, ...]) -> Image.Image:
+def _with_classes(image: Array, likeliest: Array, classes: tuple[str, ...]) -> Array:
     """likeliest: (S, S) labels. The commonest are named."""
     colours = Image.fromarray(np.array([colour_of(label) for label in range(len(classes))], np.uint8)[likeliest])
     tinted = Image.blend(Image.fromarray(image), colours.resize((SIDE, SIDE), Image.Resampling.NEAREST), 0.7)
-    pen = ImageDraw.Draw(canvas := _with_grid(np.asarray(tinted), len(likeliest)))
+    canvas = np.array(_with_grid(np.asarray(tinted), len(likeliest)))
     for row, (label, _) in enumerate(Counter(likeliest.flatten().tolist()).most_common(8)):
-        draw_caption(pen, (0, 21 * row), classes[label], colour_of(label), 3)
+        draw_caption(canvas, (0, 21 * row), classes[label], label, 3)
     return canvas

@@ -40,23 +40,24 @@ def _select(
     boxes: Array, scores: Array, size: tuple[int, int], threshold: float, nms_iou: float
 ) -> tuple[Array, Array, Array]:
     extent = np.array(size * 2, np.float32)
-    pixels = boxes * extent
+    rows, labels = np.divmod(np.flatnonzero(scores > threshold), scores.shape[1])
+    pixels, own = boxes[rows] * extent, scores[rows, labels]
     rectangles = np.hstack([pixels[:, :2], pixels[:, 2:] - pixels[:, :2]]).astype(np.float64)
-    passes = (scores > threshold) & np.isfinite(rectangles).all(axis=1, keepdims=True)
-    passes = _without_tail(passes, scores, MAX_CANDIDATES)
+    has_tail = len(boxes) > PAPER_BOXES
+    passes = np.isfinite(rectangles).all(axis=1)
+    passes = _without_tail(passes, own, MAX_CANDIDATES) if has_tail else passes
     kept = np.zeros_like(passes)
-    for label in np.flatnonzero(passes.any(axis=0)):
-        rows = np.flatnonzero(passes[:, label])
-        survivors = cv2.dnn.NMSBoxes(rectangles[rows], scores[rows, label], 0, nms_iou)  # type: ignore[arg-type]
-        kept[rows[np.asarray(survivors, int)], label] = True
-    rows, labels = np.nonzero(_without_tail(kept, scores, MAX_DETECTIONS))
-    order = np.argsort(-scores[rows, labels], kind="stable")
-    rows, labels = rows[order], labels[order]
-    return pixels[rows].clip(0, extent), scores[rows, labels], labels
+    for label in set(labels[passes].tolist()):
+        rivals = np.flatnonzero(passes & (labels == label))
+        survivors = cv2.dnn.NMSBoxes(rectangles[rivals], own[rivals], 0, nms_iou)  # type: ignore[arg-type]
+        kept[rivals[np.asarray(survivors, int)]] = True
+    chosen = np.flatnonzero(_without_tail(kept, own, MAX_DETECTIONS) if has_tail else kept)
+    chosen = chosen[np.argsort(-own[chosen], kind="stable")]
+    return pixels[chosen].clip(0, extent), own[chosen], labels[chosen]
 
 
 def _without_tail(chosen: Array, scores: Array, most: int) -> Array:
-    """chosen: (K, C) bool. scores: (K, C)."""
-    if len(scores) <= PAPER_BOXES or np.count_nonzero(chosen) <= most:
+    """chosen: (P,) bool. scores: (P,)."""
+    if np.count_nonzero(chosen) <= most:
         return chosen
     return chosen & (scores >= min(FAINT, np.partition(scores[chosen], -most)[-most]))
