@@ -66,12 +66,16 @@ class FeatureCache:
             backbone.to(device)
             batches = [missing[start : start + size] for start in range(0, len(missing), size)]
             pixels = in_threads(lambda names: [self._read(images[name]) for name in names], batches)
+            entries = zip(batches, (self._entries(inputs, device, kind) for inputs in pixels), strict=True)
             with tqdm(total=len(missing), unit="img", leave=False, disable=None) as bar:
-                for names, inputs in zip(batches, pixels, strict=True):
-                    for name, content in zip(names, self._entries(inputs, device, kind), strict=True):
-                        write_file(self.folder / name, content.tobytes())
-                    bar.update(len(names))
+                for count in in_threads(lambda batch: self._write(*batch), entries):  # each file waits for the disk
+                    bar.update(count)
             backbone.to(home)
+
+    def _write(self, names: list[str], entries: Array) -> int:
+        for name, entry in zip(names, entries, strict=True):
+            write_file(self.folder / name, entry.tobytes())
+        return len(names)
 
     def _read(self, path: Path) -> tuple[Array, tuple[int, int]]:
         spec = self.network.spec
