@@ -12,6 +12,8 @@ from yolov1.data.datasets.download import extract_files
 
 stop_calls_home()
 os.environ["OMP_NUM_THREADS"] = "1"  # test processes run side by side
+if int(os.environ.get("HF_HUB_ETAG_TIMEOUT", 0)) > 2_000_000:  # seconds, over which the hub's HTTP client overflows
+    os.environ["HF_HUB_ETAG_TIMEOUT"] = "2000000"
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
