@@ -19,5 +19,8 @@ data:
   # Where our recipe differs from VOC's on a few hundred pictures of something new. The paper's recipe ignores these.
   fine_tuning:
     mosaic: 0
+    lr: 4e-3
     backbone_share: 0.25
     even_boxes: true
+    box_cells: assigned
+    box_weight: 2

@@ -3,6 +3,6 @@ defaults:
   - adamw
   - _self_
 
-lr: 4e-3
-backbone_share: ${oc.select:data.fine_tuning.backbone_share,0.075}
+lr: ${oc.select:data.fine_tuning.lr,1e-2}
+backbone_share: ${oc.select:data.fine_tuning.backbone_share,0.02}
 max_gradient_norm: 35

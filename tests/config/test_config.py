@@ -172,7 +172,7 @@ def test_the_command_line_names_a_mistake_and_leaves_nothing(tmp_path, mistake, 
 @pytest.mark.parametrize(
     ("overrides", "expected"),
     [
-        (["model=mobile_yolo", "data=voc"], (0.5, 0.075, False)),
+        (["model=mobile_yolo", "data=voc"], (0.5, 0.02, False)),
         (["model=mobile_yolo", "data=custom"], (0, 0.25, True)),
         (["model=mobile_yolo", "data=custom", "augment.mosaic=1", "optim=adamw"], (1, 1, True)),
         (["data=custom"], (0, 0.25, True)),
@@ -189,3 +189,9 @@ def test_own_data_changes_only_our_recipe_and_yields_to_overrides(overrides, exp
 def test_any_path_is_taken_as_it_is_typed(here, name):
     (here / name).mkdir()
     assert load_config("data=custom", f"data.root={name}").data.root == here / name
+
+
+@pytest.mark.parametrize(("data", "expected"), [("voc", ("inside", 8)), ("custom", ("assigned", 2))])
+def test_every_cell_inside_an_object_learns_its_box_except_on_own_data(data, expected):
+    loss = load_config("model=mobile_yolo", f"data={data}", "data.root=anywhere").model.loss
+    assert (loss["box_cells"], loss["box_weight"]) == expected

@@ -11,6 +11,7 @@ from layouts import write
 
 from yolov1 import UserError, load_config, train
 from yolov1.config.stored import read_config
+from yolov1.data.transforms.mosaic import Mosaic
 from yolov1.training.checkpoint_file import CheckpointFile
 from yolov1.weights.header import SHIPPED, read_header
 
@@ -172,3 +173,23 @@ def test_running_out_of_memory_gives_the_remedy(smoke, here):
     )
     with pytest.raises(UserError, match=r"out of memory\. Lower data\.batch_size"):
         train_here(here / "run", *smoke, "~model.loss", "+model.loss._target_=mine.loss")
+
+
+@pytest.mark.parametrize(
+    ("limits", "with_mosaics"),
+    [
+        (["trainer.max_epochs=2"], 6),
+        (["trainer.max_epochs=2", "data.batch_size=4"], 12),
+        (["trainer.max_epochs=9", "trainer.max_steps=4"], 3),
+        (["trainer.max_epochs=4", "trainer.limit_train_batches=2"], 6),
+        (["trainer.max_epochs=null", "trainer.max_time=00:00:00:02"], None),
+    ],
+)
+def test_the_last_quarter_of_a_run_has_no_mosaics(limits, with_mosaics, smoke, tmp_path, monkeypatch):
+    pieces, paste = [], Mosaic._paste
+    monkeypatch.setattr(Mosaic, "_paste", lambda *own: pieces.append(own[4] < 1) or paste(*own))
+    train_here(tmp_path, *smoke, "augment=ours", "augment.mosaic=1", "data.val_split=null", *limits)
+    assert pieces == sorted(pieces, reverse=True)
+    assert (pieces[0], pieces[-1]) == (True, False)
+    if with_mosaics:
+        assert sum(pieces) == 4 * with_mosaics * (4 if "data.batch_size=4" in limits else 8)

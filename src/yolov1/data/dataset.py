@@ -24,6 +24,7 @@ class SampleKey:
 
     index: int  # past the end of the split, it wraps round
     seed: tuple[int, ...] = ()
+    progress: float = 0  # the fraction of the run that is over
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,7 +66,7 @@ class DetectionDataset:
         rng = np.random.default_rng(key.seed)
         piece, size = self._read(key.index % len(self))
         if mosaic := self.pipeline.mosaic:
-            piece = mosaic(piece, lambda: self._read(int(rng.integers(len(self))))[0], rng)
+            piece = mosaic(piece, lambda: self._read(int(rng.integers(len(self))))[0], rng, key.progress)
         return Sample(*self.transform(*piece, rng), size, key.index)
 
     def _read(self, index: int, failures: int = 0) -> tuple[Labelled, tuple[int, int]]:

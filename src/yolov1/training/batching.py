@@ -1,7 +1,7 @@
 """Which images make up each batch. The images of an optimiser step don't depend on the hardware."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -46,10 +46,22 @@ class TrainingSampler(DistributedSampler[SampleKey]):
     It is a DistributedSampler so that Lightning doesn't shard it a second time.
     """
 
-    def __init__(self, images: int, plan: BatchPlan, rank: int, seed: int, epoch: int = 0, skip: int = 0) -> None:
-        """A resumed run leaves out the first `skip` batches of `epoch`."""
+    def __init__(
+        self,
+        images: int,
+        plan: BatchPlan,
+        rank: int,
+        seed: int,
+        epoch: int = 0,
+        skip: int = 0,
+        progress_at: Callable[[int, int, int], float] = lambda *_: 0,
+    ) -> None:
+        """A resumed run leaves out the first `skip` batches of `epoch`.
+
+        `progress_at` takes the batches in an epoch, an epoch and a batch, and gives the fraction of the run before it.
+        """
         self.images, self.plan, self.rank, self.seed = images, plan, rank, seed
-        self.epoch, self.skip, self.shuffle = epoch, skip, True
+        self.epoch, self.skip, self.shuffle, self.progress_at = epoch, skip, True, progress_at
 
     def set_epoch(self, epoch: int) -> None:
         if epoch != self.epoch:
@@ -62,8 +74,12 @@ class TrainingSampler(DistributedSampler[SampleKey]):
     def __iter__(self) -> Iterator[SampleKey]:
         order = np.random.default_rng((self.seed, self.epoch)).permutation(self.images)
         positions = range(self.rank, len(self) * self.plan.devices, self.plan.devices)
-        for position in positions[self.skip * self.plan.per_device :]:
-            yield SampleKey(int(order[position % self.images]), (self.seed, self.epoch, position + 1))
+        size = self.plan.per_device
+        for batch in range(self.skip, batches := len(self) // size):
+            # Whole steps, so that it doesn't depend on how they are split.
+            progress = self.progress_at(batches, self.epoch, batch - batch % self.plan.accumulate)
+            for position in positions[batch * size : (batch + 1) * size]:
+                yield SampleKey(int(order[position % self.images]), (self.seed, self.epoch, position + 1), progress)
 
 
 class EvaluationSampler(DistributedSampler[SampleKey]):

@@ -21,6 +21,7 @@ from yolov1.training import hardware
 from yolov1.training.batching import BatchPlan, EvaluationSampler, TrainingSampler, plan_batches
 from yolov1.training.feature_cache import FeatureCache
 from yolov1.training.loader import START_METHOD, collate, make_loader
+from yolov1.training.progress import progress_at
 
 PREVIEW_IMAGES = 12
 
@@ -106,7 +107,8 @@ class DataModule(LightningDataModule):
             dataset: DetectionDataset = self.features.dataset(self.splits.train, self.training)
         else:
             dataset = DetectionDataset(self.splits.train, self.training, self.cache_gb * 1e9 / caches)
-        return self._loader(dataset, TrainingSampler(len(dataset), self.plan, self._rank, self.seed, *self._start))
+        sampler = TrainingSampler(len(dataset), self.plan, self._rank, self.seed, *self._start, self._progress_at)
+        return self._loader(dataset, sampler)
 
     def val_dataloader(self) -> DataLoader[Any] | list[Any]:
         return self._evaluation_loader(self.splits.val)
@@ -156,6 +158,9 @@ class DataModule(LightningDataModule):
         count = hardware.best_worker_count(self._device, self.trainer.num_devices if self.trainer else 1)
         # Cached features are quicker to read than to hand over, so on a few cores a worker only gets in the way.
         return max(0, count - 1) if self.features and self._device.type == "cpu" else count
+
+    def _progress_at(self, batches: int, epoch: int, batch: int) -> float:
+        return progress_at(self.trainer, batches, epoch, batch) if self.trainer else 0
 
     def _evaluation_loader(self, split: Split | None) -> DataLoader[Any] | list[Any]:
         if split is None:

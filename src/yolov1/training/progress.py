@@ -19,9 +19,22 @@ def run_progress(trainer: Trainer, step: int) -> float:
     """
     progress = step / max(1, trainer.estimated_stepping_batches)
     if step and (timer := timer_of(trainer)):
-        elapsed = timer.time_elapsed()
-        progress = max(progress, *largest_among_ranks(trainer, elapsed / (elapsed + (timer.time_remaining() or 0))))
+        progress = max(progress, *largest_among_ranks(trainer, _time_used(timer)))
     return min(1, progress)
+
+
+def progress_at(trainer: Trainer, batches: int, epoch: int, batch: int) -> float:
+    """`run_progress` for a loader with this many `batches`, which works ahead and starts before the Trainer has
+    measured it. No rank waits for another."""
+    limit, timer = trainer.limit_train_batches, timer_of(trainer)
+    batches = max(1, min(batches, limit) if isinstance(limit, int) else int(batches * limit))
+    ends = (trainer.max_epochs or -1) * batches, trainer.max_steps * trainer.accumulate_grad_batches
+    return max([(epoch * batches + batch) / end for end in ends if end > 0] + [_time_used(timer) if timer else 0])
+
+
+def _time_used(timer: Timer) -> float:
+    elapsed = timer.time_elapsed()
+    return elapsed and elapsed / (elapsed + (timer.time_remaining() or 0))
 
 
 def has_stepped(trainer: Trainer, batch_idx: int) -> bool:

@@ -29,16 +29,19 @@ class Mosaic:
     rule: ResizeRule
     zoom: float  # images are enlarged or shrunk by up to this
     probability: float  # the fraction of samples that are made of four images
+    close: float  # the last fraction of the run has none, so that it ends on images like those it will be shown
 
     def prepare(self, image: Array) -> Array:
         """Do the part that isn't random, whose result can be cached."""
         return resize(image, self.side, self.rule)
 
-    def __call__(self, first: Labelled, another: Callable[[], Labelled], rng: np.random.Generator) -> Labelled:
-        """Make a sample from images that have been through `prepare`."""
+    def __call__(
+        self, first: Labelled, another: Callable[[], Labelled], rng: np.random.Generator, progress: float
+    ) -> Labelled:
+        """Make a sample from images that have been through `prepare`, once this fraction of the run is over."""
         side = self.side
         canvas = np.empty((side, side, 3), np.uint8)
-        if rng.random() >= self.probability:
+        if rng.random() >= self.probability or (self.close and progress >= 1 - self.close):
             return Labelled(canvas, *self._paste(first, canvas, np.array([0, 0, side, side]), 1, rng))
         x, y = (side * rng.uniform(0.3, 0.7, 2)).astype(int)
         windows = rng.permutation([(0, 0, x, y), (x, 0, side, y), (0, y, x, side), (x, y, side, side)])

@@ -152,8 +152,10 @@ def training_pipeline(spec: ModelSpec, augment: AugmentSettings) -> Pipeline:
         steps[f"saturation x{augment.saturation:g}, exposure x{augment.exposure:g}"] = colour
     if augment.extra:
         steps[", ".join(map(name_of, augment.extra))] = Extra(augment.extra, Stretch(side, rule), with_boxes)
-    mosaic = Mosaic(side, rule, augment.zoom, augment.mosaic) if augment.zoom > 1 or augment.mosaic else None
-    first = [f"zoom x{augment.zoom:g}, mosaic {augment.mosaic:.0%}"] if mosaic else []
+    zoom, fraction, close = augment.zoom, augment.mosaic, augment.close_mosaic
+    mosaic = Mosaic(side, rule, zoom, fraction, close) if zoom > 1 or fraction else None
+    until = f" until {1 - close:.0%} of the run" if fraction and close else ""
+    first = [f"zoom x{zoom:g}, mosaic {fraction:.0%}{until}"] if mosaic else []
     description = ", ".join(filter(None, [*first, *steps])) or "none"
     return Pipeline(list(steps.values()), with_boxes, mosaic, augment.min_box_side, description, least_side(side))
 

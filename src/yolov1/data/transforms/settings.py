@@ -15,5 +15,6 @@ class AugmentSettings(Strict):
     exposure: float = Field(1, ge=1)
     zoom: float = Field(1, ge=1, le=10)
     mosaic: float = Field(0, ge=0, le=1)
+    close_mosaic: float = Field(0, ge=0, le=1)
     min_box_side: float = Field(0, ge=0, lt=1)
     extra: tuple[Part, ...] = ()
