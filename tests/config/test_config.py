@@ -51,7 +51,13 @@ def test_the_default_recipe_is_the_papers(model):
         assert (optim.batch_size, settings.trainer.max_epochs, settings.model.input_size) == (64, 135, 448)
         assert (settings.data.years, settings.data.train_split) == ([2007, 2012], "trainval")
         paper = {"jitter": 0.2, "flip": "auto", "saturation": 1.5, "exposure": 1.5}
-        assert dict(settings.augment) == paper | {"zoom": 1, "mosaic": 0, "min_box_side": 0.01, "extra": ()}
+        assert dict(settings.augment) == paper | {
+            "zoom": 1,
+            "mosaic": 0,
+            "close_mosaic": 0,
+            "min_box_side": 0.01,
+            "extra": (),
+        }
     assert (settings.model.batch_norm, settings.data.val_split) == (False, None)
 
 
