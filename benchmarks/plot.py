@@ -32,7 +32,8 @@ if __name__ == "__main__":
             axes.scatter(*zip(*points, strict=True), color=colour, label=title, zorder=3)
             for row, point in zip(rows, points, strict=True):
                 side = "center" if point[0] > 100 else "left"
-                axes.annotate(row["Run"], point, (4, 4), textcoords="offset points", ha=side, color=colour)
+                offset = (4, -13 if "shipped" in row["Run"] else 4)  # clear of its neighbour
+                axes.annotate(row["Run"], point, offset, textcoords="offset points", ha=side, color=colour)
         axes.set(xlabel="Minutes of training", ylabel="mAP on VOC2007 test", xlim=(0, 140), ylim=(48, 85))
         axes.legend(loc="lower left", bbox_to_anchor=(0, 0.15), frameon=True)
         figure.savefig(DOCS / "accuracy.svg", metadata={"Date": None})
